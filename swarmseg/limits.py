@@ -1,0 +1,9 @@
+"""The largest input that swarmseg accepts. Each is above what real sensors and studies bring."""
+
+MAX_SIDE = 2_000_000
+MAX_PIXELS = 200_000_000_000
+MAX_BANDS = 4096
+MAX_PAGES = 20_000
+MAX_CLUSTERS = 1024
+MAX_TILES = 2_000_000
+MAX_RUNS = 100_000

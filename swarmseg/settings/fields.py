@@ -1,0 +1,22 @@
+"""What the groups of settings share."""
+
+from typing import Any
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict
+
+
+class Group(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, use_attribute_docstrings=True, defer_build=True
+    )
+
+
+def _as_list(value: Any) -> Any:
+    if isinstance(value, str):
+        items = (item.strip(" '\"") for item in value.strip("[]() ").split(","))
+        return [item for item in items if item]
+    return list(value) if hasattr(value, "__iter__") else [value]
+
+
+# `3`, `3,5` and `[3, 5]` are all lists, whether they come as text or from Python.
+OneOrMore = BeforeValidator(_as_list)

@@ -1,0 +1,24 @@
+"""Settings that decide how the centres are found."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, PositiveInt
+
+from swarmseg.settings.fields import Group
+
+
+class Fitting(Group):
+    budget: PositiveInt | None = None
+    """The same number of objective evaluations for every method. Default: each method's own."""
+
+    fitness: Literal["summary", "exact"] = "summary"
+    """`exact` scores every candidate on every pixel, tile by tile."""
+
+    fuzziness: Annotated[float, Field(gt=1, allow_inf_nan=False)] = 2.0
+    """The exponent m of fuzzy C-means, above 1."""
+
+    init: Literal["data", "box"] = "data"
+    """Where a swarm starts: on pixel values, or anywhere in their bounding box."""
+
+    # Gathered from keys such as `population` and `pso_social`; not a key of its own.
+    parameters: dict[str, Any] = Field(default_factory=dict)

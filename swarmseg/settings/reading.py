@@ -1,0 +1,23 @@
+"""Settings that decide which pixels an image has."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field, PositiveInt
+
+from swarmseg.settings.fields import Group, OneOrMore
+
+Band = Annotated[PositiveInt | str, Field(union_mode="left_to_right")]
+
+
+class Reading(Group):
+    bands: Annotated[list[Band], OneOrMore, Field(min_length=1)] | None = None
+    """The bands to use, counted from 1 or by name. Default: all."""
+
+    nodata: float | Literal["none"] | None = None
+    """The stored value that means no data, or `none`. Default: what the file says."""
+
+    stack: bool = True
+    """Read a scene that comes as one file per band as one image."""
+
+    mask_clouds: bool = False
+    """Leave out clouds and their shadows, where a scene has a QA_PIXEL or SCL file."""
