@@ -23,3 +23,10 @@ class NotApplicableError(InputError):
 
 class RunError(SwarmsegError):
     """The run as a whole cannot go on: its results folder, disk or scheduler is unusable."""
+
+
+class DamagedCacheError(SwarmsegError):
+    """Cached pixels cannot be read back. The next run decodes the image again."""
+
+    def __str__(self) -> str:
+        return "Its cached pixels were damaged. Run the same command again to rebuild them."

@@ -1,11 +1,12 @@
 """The one place where work is spread over threads, processes or nodes, on Dask."""
 
-import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import partial, reduce
 from typing import Protocol, TypeVar
+
+from swarmseg.progress import tracked
 
 Item = TypeVar("Item", covariant=True)
 Result = TypeVar("Result")
@@ -22,7 +23,7 @@ class Items(Protocol[Item]):
 
 @contextmanager
 def using(threads: int) -> Iterator[None]:
-    """Run the block's tasks on this many threads."""
+    """Run the block's tasks on at most this many threads."""
     token = _threads.set(threads)
     try:
         yield
@@ -32,21 +33,35 @@ def using(threads: int) -> Iterator[None]:
 
 def n_workers() -> int:
     """How many tasks run at once here. Inside a task it is 1."""
-    return _threads.get() or len(os.sched_getaffinity(0))
+    threads = _threads.get()
+    if threads == 1:
+        return 1
+    from dask.system import CPU_COUNT
+
+    return min(threads or CPU_COUNT, CPU_COUNT)
 
 
 def map_tasks(
-    function: Callable[[Item], Result], items: Items[Item], title: str | None = None
+    function: Callable[[Item], Result],
+    items: Items[Item],
+    title: str | None = None,
+    in_order: bool = False,
 ) -> Iterator[Result]:
     """Yield `function(item)` for each item, in order. Only a few results are held at a time.
 
     The function may run in another process, so it must pickle and can change nothing in this one.
-    Tasks that it starts itself run one after another. With a title, long work shows its progress.
+    Tasks that it starts itself run one after another, as all do with `in_order`. With a title,
+    long work shows its progress.
     """
-    workers = n_workers()
-    if workers == 1 or len(items) == 1:
-        yield from (function(items[index]) for index in range(len(items)))
-        return
+    if in_order or len(items) == 1 or n_workers() == 1:
+        results = (function(items[index]) for index in range(len(items)))
+        return tracked(results, len(items), title)
+    return tracked(_on_threads(function, items, n_workers()), len(items), title)
+
+
+def _on_threads(
+    function: Callable[[Item], Result], items: Items[Item], workers: int
+) -> Iterator[Result]:
     from dask.threaded import get
 
     def run(index: int) -> Result:
@@ -64,6 +79,7 @@ def reduce_tasks(
     items: Items[Item],
     combine: Callable[[Result, Result], Result],
     title: str | None = None,
+    in_order: bool = False,
 ) -> Result:
     """Combine the results from left to right, so that sums do not depend on the core count."""
-    return reduce(combine, map_tasks(function, items, title))
+    return reduce(combine, map_tasks(function, items, title, in_order))

@@ -1,0 +1,61 @@
+"""Receipts, by which finished work is recognised.
+
+A receipt is written after its work. It holds a key that stands for the inputs, settings and code,
+and the size and time of each file that the work rests on. If any differs, the work is redone.
+"""
+
+import hashlib
+import json
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from swarmseg.files import read_json, write_json
+
+Stamp = list[int] | None
+
+
+def digest(*parts: Any) -> str:
+    text = json.dumps(parts, sort_keys=True, default=str)
+    return hashlib.blake2b(text.encode(), digest_size=10).hexdigest()
+
+
+def stamp(path: str | Path) -> Stamp:
+    """What tells one version of an output from another. None if there is no such file."""
+    try:
+        status = os.stat(path)  # noqa: PTH116 - pathlib would double the cost of a repeat run
+    except OSError:
+        return None
+    return [status.st_size, status.st_mtime_ns]
+
+
+def stamps(paths: Iterable[str | Path]) -> dict[str, Stamp]:
+    """The stamps of files, and of all files inside folders."""
+    found: dict[str, Stamp] = {}
+    for path in map(str, paths):
+        inside = [f"{folder}/{name}" for folder, _, names in os.walk(path) for name in names]
+        found |= {file: stamp(file) for file in inside or [path]}
+    return found
+
+
+@dataclass(frozen=True)
+class Receipt:
+    key: str
+    files: dict[str, Stamp] = field(default_factory=dict)
+    result: Any = None
+    failure: dict[str, str] | None = None  # the error's class and message
+
+    @classmethod
+    def load(cls, path: Path) -> "Receipt | None":
+        try:
+            return cls(**read_json(path))
+        except (OSError, TypeError, ValueError):  # a damaged receipt only costs its work
+            return None
+
+    def save(self, path: Path) -> None:
+        write_json(path, vars(self))
+
+    def holds(self, key: str) -> bool:
+        return key == self.key and all(stamp(path) == was for path, was in self.files.items())
