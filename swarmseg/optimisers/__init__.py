@@ -1,0 +1,1 @@
+"""Optimisers for any batched function on a box. They know nothing of pixels or Dask."""
