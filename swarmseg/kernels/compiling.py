@@ -1,0 +1,54 @@
+"""The decorators that turn loops into machine code, and a clock that leaves compiling out."""
+
+import threading
+import time
+from collections.abc import Callable
+from typing import Any
+
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import CPUDispatcher
+from numba.extending import register_jitable
+
+from swarmseg.kernels.cache import KernelCache
+
+# NumPy's error model does not test each divisor for zero, which would keep loops scalar.
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
+_this_thread = threading.local()
+
+
+class _Kernel(CPUDispatcher):
+    def __init__(self, function: Callable) -> None:
+        super().__init__(function, targetoptions={"nopython": True, "nogil": True, **_OPTIONS})
+        self._cache = KernelCache(function)
+
+    def compile(self, signature: Any) -> Any:
+        before = clock()
+        with global_compiler_lock, self._cache.one_at_a_time(signature):
+            entry_point = super().compile(signature)
+        _this_thread.paused = time.perf_counter() - before
+        return entry_point
+
+    def _compilation_chain_init_hook(self) -> None:
+        """Do not search every installed package for numba extensions: kernels use none."""
+
+    def __reduce__(self) -> str:
+        # By name, so that a worker loads the cached code and does not compile a copy.
+        return self.py_func.__qualname__
+
+
+def kernel(function: Callable) -> Any:
+    """Compile a module-level function at its first call, and keep the code for later processes.
+
+    It runs without the GIL. Indices are not checked, and dividing by zero raises nothing.
+    """
+    return _Kernel(function)
+
+
+def inline(function: Callable) -> Any:
+    """A part of a kernel, which is compiled into each kernel that calls it."""
+    return register_jitable(forceinline=True, **_OPTIONS)(function)
+
+
+def clock() -> float:
+    """Seconds, on a clock that stands still while this thread compiles or loads a kernel."""
+    return time.perf_counter() - getattr(_this_thread, "paused", 0.0)
