@@ -1,0 +1,1 @@
+"""From centres to maps: labels, colours, the legend, areas, memberships and polygons."""

@@ -1,0 +1,44 @@
+"""How any image is shown in colour. Pictures and class colours both use this, so they agree."""
+
+import numpy as np
+
+from swarmseg.raster import RasterInfo
+
+
+def display_bands(info: RasterInfo) -> list[int]:
+    """The indices of the bands that are shown as red, green and blue."""
+    if info.rgb is not None:
+        return info.rgb
+    n_bands = info.n_bands
+    if n_bands <= 2:
+        return [0, n_bands - 1, 0]
+    if n_bands == 3 or (n_bands == 4 and info.dtype == "uint8"):
+        return [0, 1, 2]  # as aerial cameras store them
+    if n_bands <= 7:
+        return [2, 1, 0]  # satellites order their bands by wavelength, from blue
+    if n_bands <= 16:
+        return [3, 2, 1]  # or from a coastal band below blue
+    return [n_bands // 2, n_bands // 4, n_bands // 10]  # neighbours in a spectrum would look grey
+
+
+def display_colours(
+    values: np.ndarray, info: RasterInfo, low: np.ndarray, high: np.ndarray
+) -> np.ndarray:
+    """Turn (n_bands, ...) values in the image's own units into (..., 3) uint8 colours.
+
+    An 8-bit picture keeps its colours. Any other image is stretched from `low` to `high`, which
+    are (n_bands,) and are meant to be each band's 2nd and 98th percentile.
+    """
+    bands = display_bands(info)
+    shown = np.moveaxis(np.asarray(values)[bands], 0, -1).astype(float)
+    if not _is_ready_to_show(info):
+        start, span = np.take(low, bands), np.subtract(high, low, dtype=float)[bands]
+        with np.errstate(all="ignore"):  # a flat band is mid-grey, with its outliers black or white
+            shown = (shown - start) / span * 255
+    return np.nan_to_num(shown, nan=128).clip(0, 255).round().astype(np.uint8)
+
+
+def _is_ready_to_show(info: RasterInfo) -> bool:
+    is_picture = info.kind == "colour" or (info.kind == "grey" and not info.georeference.crs)
+    is_scaled = any(gain != 1 for gain in info.gain) or any(info.offset)
+    return is_picture and info.dtype == "uint8" and info.bits in (None, 8) and not is_scaled

@@ -1,0 +1,1 @@
+"""Rasters on disk: Cloud Optimised GeoTIFFs and Zarr stores, written a window at a time."""

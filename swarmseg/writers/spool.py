@@ -1,0 +1,49 @@
+"""Scratch files beside an output, through which workers on any node hand over what they made."""
+
+import os
+import shutil
+import socket
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+
+class Ticket(NamedTuple):
+    file: str
+    offset: int
+    size: int
+
+
+class Spool(NamedTuple):
+    folder: Path
+
+    def put(self, content: bytes) -> Ticket:
+        """Each thread appends to a file of its own, so there are few files and no locks."""
+        name = f"{socket.gethostname()}.{os.getpid()}.{threading.get_ident()}"
+        with (self.folder / name).open("ab") as file:
+            return Ticket(name, file.tell(), file.write(content))
+
+    def get(self, ticket: Ticket) -> bytes:
+        with (self.folder / ticket.file).open("rb") as file:
+            file.seek(ticket.offset)
+            content = file.read(ticket.size)
+        if len(content) != ticket.size:
+            raise OSError(
+                f"A worker's scratch file in {self.folder} is shorter than it was written."
+            )
+        return content
+
+
+@contextmanager
+def scratch_beside(path: Path) -> Iterator[Path]:
+    """An empty hidden folder. Its name is fixed, so that what a killed run left is cleared."""
+    folder = path.with_name(f".spool.{path.name}")
+    if folder.exists():
+        shutil.rmtree(folder)
+    folder.mkdir(parents=True)
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)  # after a failure, workers may still be writing
