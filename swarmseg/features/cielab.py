@@ -1,0 +1,74 @@
+"""sRGB to CIELAB (D65), in which distance follows perceived difference."""
+
+from dataclasses import replace
+from functools import cache, partial
+
+import numpy as np
+
+from swarmseg.errors import InputError
+from swarmseg.features.derived import Derived, band_in_units, float_type, with_float_bands
+from swarmseg.raster import Raster, RasterInfo, Tile
+
+_RGB_TO_XYZ = np.array(
+    [[0.4124, 0.3576, 0.1805], [0.2126, 0.7152, 0.0722], [0.0193, 0.1192, 0.9505]]
+)
+_RGB_TO_SHARE_OF_WHITE = (_RGB_TO_XYZ / _RGB_TO_XYZ.sum(axis=1, keepdims=True)).astype(np.float32)
+_FAR_BEYOND_WHITE = 1e9  # keeps the gamma curve finite for values that are no colours
+
+
+def to_cielab(raster: Raster) -> Derived:
+    """L, a and b take the places of red, green and blue. A single band becomes L."""
+    info = raster.info
+    bands = [0] if info.n_bands == 1 else info.rgb
+    if bands is None:
+        raise InputError(
+            "`colour_space=lab` needs red, green and blue, but nothing says which of the bands "
+            f"they are. With `colour_space=auto` such an image keeps its {info.n_bands} bands."
+        )
+    new_names = dict(zip(bands, "Lab", strict=False))
+    names = [new_names.get(band, name) for band, name in enumerate(info.band_names)]
+    lab = replace(with_float_bands(info, names, float_type(info)), kind=info.kind)
+    return Derived(raster, lab, partial(_convert, info=info, bands=bands))
+
+
+def _convert(tile: Tile, info: RasterInfo, bands: list[int]) -> np.ndarray:
+    light = [_linear_light(tile, info, band) for band in bands]
+    if len(light) == 1:
+        lab = [116 * _perceived(light[0]) - 16]
+    else:
+        # Not a matrix product: BLAS rounds a pixel differently in tiles of different sizes.
+        red, green, blue = light
+        x, y, z = (_perceived(r * red + g * green + b * blue) for r, g, b in _RGB_TO_SHARE_OF_WHITE)
+        lab = [116 * y - 16, 500 * (x - y), 200 * (y - z)]
+    converted = dict(zip(bands, lab, strict=True))
+    return np.stack(
+        [
+            converted[band] if band in converted else band_in_units(tile, info, band)
+            for band in range(info.n_bands)
+        ],
+        dtype=float_type(info),
+    )
+
+
+def _linear_light(tile: Tile, info: RasterInfo, band: int) -> np.ndarray:
+    """White is the largest value of a plain integer band, and 1 in any other."""
+    white = 1
+    if np.dtype(info.dtype).kind in "iu" and (info.gain[band], info.offset[band]) == (1, 0):
+        white = 2**info.bits - 1 if info.bits else np.iinfo(info.dtype).max
+        if info.dtype == "uint8":
+            return _light_of_bytes(white).take(tile.pixels[band])
+    return _undo_gamma(band_in_units(tile, info, band) / white)
+
+
+@cache
+def _light_of_bytes(white: int) -> np.ndarray:
+    return _undo_gamma(np.arange(256, dtype=np.float32) / white)
+
+
+def _undo_gamma(values: np.ndarray) -> np.ndarray:
+    values = values.clip(-_FAR_BEYOND_WHITE, _FAR_BEYOND_WHITE)
+    return np.where(values > 0.04045, ((abs(values) + 0.055) / 1.055) ** 2.4, values / 12.92)
+
+
+def _perceived(share: np.ndarray) -> np.ndarray:
+    return np.where(share > (6 / 29) ** 3, np.cbrt(share), share * (29**2 / 108) + 4 / 29)

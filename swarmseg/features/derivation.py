@@ -1,0 +1,38 @@
+"""From an image's bands to the bands that are clustered."""
+
+from typing import TYPE_CHECKING
+
+from swarmseg.features.cielab import to_cielab
+from swarmseg.features.indices import add_indices
+from swarmseg.raster import Raster
+
+if TYPE_CHECKING:
+    from swarmseg.settings import Settings
+
+
+def derive(raster: Raster, settings: "Settings") -> Raster:
+    """Denoise, add indices, change the colour space and blend in the neighbourhood, as asked.
+
+    Nothing is fitted: a derived pixel depends only on the pixels near it, so a model means the
+    same on any scene. With nothing to do, the answer is `raster` itself.
+    """
+    is_picture = raster.info.kind != "multiband"
+    lab = settings.colour_space == "lab" or (settings.colour_space == "auto" and is_picture)
+    if settings.denoise != "none":
+        from swarmseg.features.smoothing import denoise  # numba is slow to import
+
+        raster = denoise(raster, settings.denoise, settings.denoise_size)
+    if settings.indices:
+        raster = add_indices(raster, settings.indices, settings.bands, lab)
+    elif lab:
+        raster = to_cielab(raster)
+    if settings.neighbourhood:
+        from swarmseg.features.smoothing import blend_neighbourhood
+
+        raster = blend_neighbourhood(
+            raster,
+            settings.neighbourhood,
+            settings.neighbourhood_filter,
+            settings.neighbourhood_size,
+        )
+    return raster

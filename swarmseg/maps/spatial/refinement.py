@@ -1,0 +1,28 @@
+"""The spatial steps, in their order."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from swarmseg.raster import Labels, Raster
+
+if TYPE_CHECKING:
+    from swarmseg.settings import Settings
+
+
+def refine_map(
+    labels: Labels, space: Raster, centres: np.ndarray, settings: "Settings", scratch: Path
+) -> Labels:
+    """The map after the steps that the settings ask for, or `labels` itself if there are none.
+
+    `centres` is (n_classes, n_bands), in the units of `space`. The answer may read files in the
+    folder `scratch`, which the caller removes once it is done with the map.
+    """
+    if settings.majority <= 1:
+        return labels
+    # Imported here, as a job with no spatial step should not pay for them.
+    from swarmseg.maps.spatial.majority import MajorityLabels
+    from swarmseg.maps.spatial.saved import save_labels
+
+    return MajorityLabels(save_labels(labels, scratch / "labelled"), settings.majority)
