@@ -1,0 +1,5 @@
+"""The page, the tables and the studies that sum up a job."""
+
+from swarmseg.report.writing import write_report
+
+__all__ = ["write_report"]

@@ -1,0 +1,57 @@
+"""The traces of many searches as one curve for each method."""
+
+import math
+from bisect import bisect_right
+from collections.abc import Sequence
+from statistics import median
+
+from swarmseg.report.charts.curves import convergence_chart
+from swarmseg.report.charts.drawing import Drawing
+from swarmseg.report.grouping import group_by, objective_name, percent_above
+from swarmseg.results.records import MapRecord
+
+Curve = list[tuple[float, float]]
+POINTS = 60
+
+
+def convergence_charts(records: Sequence[MapRecord]) -> list[Drawing]:
+    """A chart for each kind of objective that has traces."""
+    kinds = {
+        name: convergence_curves(runs) for name, runs in group_by(records, objective_name).items()
+    }
+    return [convergence_chart(curves, name) for name, curves in kinds.items() if curves]
+
+
+def convergence_curves(records: Sequence[MapRecord]) -> dict[str, Curve]:
+    """Each method's median percentage above the lowest objective that any trace has on an image.
+
+    The records must share one kind of objective.
+    """
+    traced = [record for record in records if _traces_its_objective(record)]
+    curves: dict[str, list[Curve]] = {record["method"]: [] for record in traced}
+    for rivals in group_by(traced, lambda record: (record["image"], record["clusters"])).values():
+        best = min(cost for record in rivals for _, cost in record["trace"])
+        for record in rivals:
+            gaps = [(max(count, 1), percent_above(cost, best)) for count, cost in record["trace"]]
+            if finite := [(count, gap) for count, gap in gaps if math.isfinite(gap)]:
+                curves[record["method"]].append(finite)
+    return {method: median_curve(runs) for method, runs in curves.items() if runs}
+
+
+def median_curve(runs: Sequence[Curve]) -> Curve:
+    """The median of step curves, from where all have begun. One that has ended keeps its value."""
+    first, last = max(run[0][0] for run in runs), max(run[-1][0] for run in runs)
+    counts = sorted({round(first * (last / first) ** (n / POINTS)) for n in range(POINTS + 1)})
+    return [
+        (count, median(run[bisect_right(run, (count, math.inf)) - 1][1] for run in runs))
+        for count in counts
+    ]
+
+
+def _traces_its_objective(record: MapRecord) -> bool:
+    """The methods that find k climb a density instead."""
+    if record["clusters_asked"] != "auto":
+        return bool(record["trace"])
+    from swarmseg.methods import finds_k  # brings NumPy, which the report can otherwise spare
+
+    return bool(record["trace"]) and not finds_k(record["method"])

@@ -1,0 +1,1 @@
+"""Methods compared over images, numbers of clusters and seeds."""

@@ -1,0 +1,116 @@
+"""Methods compared on one score, from plain rows: the blocks, the ranks and the tests."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import fmean
+from typing import NamedTuple
+
+import numpy as np
+
+from swarmseg.report.formats import counted
+from swarmseg.report.grouping import group_by
+from swarmseg.report.study.statistics import (
+    Better,
+    Friedman,
+    Pair,
+    blocks_needed,
+    friedman,
+    mean_ranks,
+    merge_ties,
+    wilcoxon,
+)
+
+
+class Observation(NamedTuple):
+    subject: str  # an image, or a benchmark function
+    method: str
+    seed: int
+    value: float
+
+
+@dataclass(frozen=True)
+class Comparison:
+    blocks: str  # what one block is, in words
+    n_blocks: int  # those behind the ranks and Friedman's test
+    ranks: dict[str, float]  # the best first
+    friedman: Friedman | None
+    pairs: list[Pair]
+    remarks: list[str]  # the limits of what the tests show
+
+    def against_leader(self) -> dict[str, Pair]:
+        """Each other method's test against the method of the best mean rank."""
+        leader = next(iter(self.ranks), None)
+        return {
+            pair.second if pair.first == leader else pair.first: pair
+            for pair in self.pairs
+            if leader in (pair.first, pair.second)
+        }
+
+    def behind_leader(self) -> list[str]:
+        tests = self.against_leader()
+        return [method for method, pair in tests.items() if pair.winner not in (None, method)]
+
+
+def compare(
+    observations: Sequence[Observation], better: Better = "lower", subject: str = "image"
+) -> Comparison | None:
+    """Rank and test the methods, if there are two. Values that are not finite are left out.
+
+    A block is a subject, with each method's mean over its seeds. If the subjects are too few for
+    any test to pass, a block is one seed on one subject, and says nothing of other subjects.
+    """
+    finite = [each for each in observations if math.isfinite(each.value)]
+    methods = list(dict.fromkeys(each.method for each in finite))
+    if len(methods) < 2:
+        return None
+    needed = blocks_needed(len(methods))
+    n_subjects = len({each.subject for each in finite})
+    by_seed = n_subjects < needed and len({each.seed for each in finite}) > 1
+    scores = _score_table(finite, methods, by_seed)
+    ranked, complete = _complete_part(scores, methods)
+    ranks = dict(zip(ranked, mean_ranks(complete, better).tolist(), strict=True)) if ranked else {}
+
+    remarks = []
+    if by_seed:
+        remarks.append(f"The tests speak only of the {counted(n_subjects, subject)} given.")
+    if len(scores) < needed:
+        remarks.append(
+            f"Too few blocks: no pair of {len(methods)} methods can differ significantly "
+            f"with fewer than {needed}. Add seeds or {subject}s."
+        )
+    if unranked := [method for method in methods if method not in ranks]:
+        remarks.append(f"Not ranked, for lack of runs: {', '.join(unranked)}.")
+    if ranks and (dropped := len(scores) - len(complete)):
+        remarks.append(f"Ranks leave out {counted(dropped, 'block')} in which a method has no run.")
+    return Comparison(
+        f"one seed on one {subject}" if by_seed else f"one {subject}, averaged over its seeds",
+        len(complete),
+        dict(sorted(ranks.items(), key=lambda item: item[1])),
+        friedman(complete),
+        wilcoxon(scores, methods, better),
+        remarks,
+    )
+
+
+def _score_table(rows: Sequence[Observation], methods: list[str], by_seed: bool) -> np.ndarray:
+    """(n_blocks, n_methods), with NaN where a method has no run."""
+    blocks = group_by(rows, lambda each: (each.subject, each.seed if by_seed else None))
+    table = np.full((len(blocks), len(methods)), np.nan)
+    for row, block in zip(table, blocks.values(), strict=True):
+        for method, runs in group_by(block, lambda each: each.method).items():
+            row[methods.index(method)] = fmean(each.value for each in runs)
+        row[:] = merge_ties(row)
+    return table
+
+
+def _complete_part(scores: np.ndarray, methods: list[str]) -> tuple[list[str], np.ndarray]:
+    """The methods to rank, and their scores in the blocks that have them all.
+
+    A method that misses most blocks is dropped itself, so that it does not cost the others theirs.
+    """
+    kept = np.isfinite(scores).mean(axis=0) > 0.5
+    complete = scores[np.isfinite(scores[:, kept]).all(axis=1)][:, kept]
+    if kept.sum() < 2 or not len(complete):
+        return [], np.empty((0, 0))
+    return [method for method, keep in zip(methods, kept, strict=True) if keep], complete

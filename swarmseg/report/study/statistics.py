@@ -1,0 +1,145 @@
+"""Summaries, ranks and tests on plain arrays. Nothing here knows of images."""
+
+from collections.abc import Sequence
+from itertools import combinations
+from typing import Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import stats
+
+Better = Literal["higher", "lower"]
+
+ALPHA = 0.05
+TIE_TOLERANCE = 1e-6  # relative; runs that reach one optimum differ by rounding
+FEWEST_FRIEDMAN_BLOCKS = 5  # its chi-squared approximation is poor with fewer
+MOST_EXACT_PAIRS = 50
+
+
+class Summary(NamedTuple):
+    runs: int  # those that count
+    infinite: int  # those left out
+    mean: float | None
+    deviation: float | None  # of a sample, so there is none for one run
+    best: float | None
+    worst: float | None
+
+
+class Friedman(NamedTuple):
+    statistic: float
+    p: float
+
+
+class Pair(NamedTuple):
+    """Wilcoxon's two-sided signed-rank test. Wins and differences are the first method's."""
+
+    first: str
+    second: str
+    wins: int
+    ties: int
+    losses: int
+    median_difference: float
+    statistic: float
+    p: float
+    p_holm: float
+    winner: str | None  # if the corrected p is significant
+
+
+def summarise(values: ArrayLike, better: Better = "lower") -> Summary:
+    given = np.asarray(values, float)
+    finite, infinite = given[np.isfinite(given)], int(np.isinf(given).sum())
+    if not finite.size:
+        return Summary(0, infinite, None, None, None, None)
+    low, high = float(finite.min()), float(finite.max())
+    # Measured from the lowest, identical values have their own mean and no deviation, exactly.
+    excess = finite - low
+    deviation = float(excess.std(ddof=1)) if finite.size > 1 else None
+    best, worst = (low, high) if better == "lower" else (high, low)
+    return Summary(finite.size, infinite, low + float(excess.mean()), deviation, best, worst)
+
+
+def merge_ties(values: ArrayLike) -> np.ndarray:
+    """A copy of a row in which values that differ only by rounding are equal."""
+    merged = np.array(values, float)
+    anchor = None
+    for index in np.argsort(merged):
+        if not np.isfinite(value := merged[index]):
+            continue
+        if anchor is None or value - anchor > TIE_TOLERANCE * abs(anchor):
+            anchor = value
+        merged[index] = anchor
+    return merged
+
+
+def mean_ranks(scores: np.ndarray, better: Better = "lower") -> np.ndarray:
+    """Of (n_blocks, n_methods) finite scores. The best has rank 1, and ties share their ranks."""
+    return stats.rankdata(scores if better == "lower" else -scores, axis=1).mean(axis=0)
+
+
+def holm(p_values: ArrayLike) -> np.ndarray:
+    """Holm's step-down correction of a family of p-values, in their own order."""
+    given = np.asarray(p_values, float)
+    order, corrected = given.argsort(), np.empty_like(given)
+    corrected[order] = np.maximum.accumulate(given[order] * np.arange(given.size, 0, -1))
+    return corrected.clip(max=1)
+
+
+def friedman(scores: np.ndarray) -> Friedman | None:
+    """Whether any methods differ, of (n_blocks, n_methods) finite scores. None with too few."""
+    n_blocks, n_methods = scores.shape
+    if n_methods < 3 or n_blocks < FEWEST_FRIEDMAN_BLOCKS:
+        return None
+    if (scores == scores[:, :1]).all():  # SciPy would divide 0 by 0
+        return Friedman(0.0, 1.0)
+    result = stats.friedmanchisquare(*scores.T)
+    return Friedman(float(result.statistic), float(result.pvalue))
+
+
+def blocks_needed(n_methods: int) -> int:
+    """With fewer blocks, not even a method that wins them all passes the corrected test."""
+    n_pairs = max(1, n_methods * (n_methods - 1) // 2)
+    return int(np.ceil(np.log2(2 * n_pairs / ALPHA)))
+
+
+def wilcoxon(scores: np.ndarray, methods: Sequence[str], better: Better = "lower") -> list[Pair]:
+    """Test every pair of columns of (n_blocks, n_methods), on the blocks where neither is NaN.
+
+    All pairs are one family for Holm's correction: to test only the leader against the rest
+    would be to choose the hypotheses after seeing the data.
+    """
+    differences = {}
+    for first, second in combinations(range(len(methods)), 2):
+        difference = scores[:, first] - scores[:, second]
+        if not np.isnan(difference).all():
+            differences[methods[first], methods[second]] = difference[~np.isnan(difference)]
+    statistics, p_values = _signed_rank_tests([each[each != 0] for each in differences.values()])
+    pairs = []
+    for (names, difference), statistic, p, p_holm in zip(
+        differences.items(), statistics, p_values, holm(p_values), strict=True
+    ):
+        gain = difference if better == "higher" else -difference
+        wins, ties, losses = (int(each.sum()) for each in (gain > 0, gain == 0, gain < 0))
+        winner = names[0 if _signed_rank_sum(gain) > 0 else 1] if p_holm <= ALPHA else None
+        numbers = map(float, (np.median(difference), statistic, p, p_holm))
+        pairs.append(Pair(*names, wins, ties, losses, *numbers, winner))  # type: ignore[arg-type]
+    return pairs
+
+
+def _signed_rank_sum(gain: np.ndarray) -> float:
+    untied = gain[gain != 0]
+    return float(np.sign(untied) @ stats.rankdata(abs(untied)))
+
+
+def _signed_rank_tests(samples: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """The statistics and p-values of non-zero differences. With none, p is 1.
+
+    Thirty methods make 435 pairs, so all samples of one size go to SciPy in one call.
+    """
+    sizes = np.array([sample.size for sample in samples])
+    statistics, p_values = np.zeros(len(samples)), np.ones(len(samples))
+    for size in np.unique(sizes[sizes > 0]):
+        (members,) = np.nonzero(sizes == size)
+        method = "exact" if size <= MOST_EXACT_PAIRS else "asymptotic"
+        result = stats.wilcoxon(np.stack([samples[n] for n in members]), axis=1, method=method)
+        statistics[members], p_values[members] = result.statistic, result.pvalue
+    return statistics, p_values

@@ -1,0 +1,54 @@
+"""Everything that sums up a job, written from its records."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from swarmseg.files import read_json, write_json
+from swarmseg.report.grouping import is_study
+from swarmseg.report.tables import write_metrics, write_traces
+from swarmseg.results.records import MapRecord, Skipped
+
+
+def write_report(
+    results: Path,
+    records: Sequence[MapRecord],
+    skipped: Sequence[Skipped],
+    settings: Mapping[str, Any],
+) -> list[Path]:
+    """Write the page, the tables and, with several runs, the study. Returns the files written."""
+    # Evaluation imports this package for its pictures, and has no use for Jinja.
+    from swarmseg.report.page import write_page
+
+    page, metrics, traces = (
+        results / name for name in ("report.html", "metrics.csv", "traces.csv")
+    )
+    write_metrics(metrics, records)
+    write_traces(traces, records)
+    contests, study_files = [], []
+    if is_study(records):
+        # SciPy and matplotlib take longer to import than a single run's report takes to write.
+        from swarmseg.report.study.contests import find_contests
+        from swarmseg.report.study.files import write_study
+
+        contests = find_contests(records)
+        study_files = write_study(results / "study", contests)
+    _forget_earlier_study(results / "study", study_files)
+    write_page(page, records, skipped, settings, contests)
+    return [page, metrics, traces, *study_files]
+
+
+def _forget_earlier_study(folder: Path, current: Sequence[Path]) -> None:
+    """Delete the tables and figures of runs that are no longer asked for, and nothing else."""
+    listing = folder / ".written.json"
+    names = [path.name for path in current]
+    if listing.exists():
+        earlier = set(read_json(listing)).difference(names)
+        for path in list(folder.iterdir()):
+            if path.name in earlier:
+                path.unlink()
+        listing.unlink()
+        if not any(folder.iterdir()):
+            folder.rmdir()
+    if names:
+        write_json(listing, names)
