@@ -27,7 +27,7 @@ def fixed(value: float | None, decimals: int) -> str:
 
 
 def score(value: float | str | None, name: str) -> str:
-    if value is None or math.isinf(value := float(value)):
+    if value is None or isinstance(value, str) or math.isinf(value):
         return number(value)
     if name == "accuracy":
         return percent(value)
@@ -48,7 +48,8 @@ def area(square_metres: float | None, largest: float) -> str:
     if square_metres is None:
         return MISSING
     unit, size = ("km²", 1e6) if largest >= 1e6 else ("ha", 1e4) if largest >= 1e4 else ("m²", 1)
-    return f"{square_metres / size:,.2f} {unit}"
+    amount = square_metres / size
+    return f"<0.01 {unit}" if 0 < amount < 0.01 else f"{amount:,.2f} {unit}"
 
 
 def counted(count: int, noun: str) -> str:

@@ -20,9 +20,9 @@ class Scale:
         return (self.warp(value) - start) / (end - start) if end > start else 0.5
 
 
-def linear_scale(low: float, high: float, smallest_step: float = 0.0) -> Scale:
+def linear_scale(low: float, high: float) -> Scale:
     """A scale that holds `low` and `high`, and ends on round numbers."""
-    rough = max((high - low) / 5, 1e-9 * abs(high), smallest_step) or 1.0
+    rough = max((high - low) / 5, 1e-9 * abs(high)) or 1.0
     power = 10.0 ** math.floor(math.log10(rough))
     step = next(power * multiple for multiple in (1, 2, 5, 10) if power * multiple >= rough)
     values = [step * n for n in range(math.floor(low / step), math.ceil(high / step) + 1)]

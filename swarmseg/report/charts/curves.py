@@ -75,7 +75,9 @@ def convergence_chart(
     """
     counts, gaps = zip(*(point for curve in curves.values() for point in curve), strict=True)
     across, up = count_scale(min(counts), max(counts)), gap_scale(max(gaps))
-    drawing = Drawing("Convergence", max(250, 34 + LEGEND_ROW * len(curves)))
+    drawing = Drawing("Convergence", 250)
+    if len(curves) > 3:
+        drawing.width, drawing.height = 900, max(320, 34 + LEGEND_ROW * len(curves))
     left = 12 + max(map(text_width, up.ticks.values()))
     frame = Frame(drawing, left, drawing.width - 40 - max(map(text_width, curves)))
     frame.draw_x_axis(across, "evaluations")

@@ -1,6 +1,7 @@
 """A drawing as a vector figure for a paper."""
 
 from pathlib import Path
+from typing import Any
 
 from matplotlib import rc_context
 from matplotlib.figure import Figure
@@ -14,7 +15,7 @@ from swarmseg.report.charts.drawing import FONT_SIZE, Dot, Drawing, Text
 ALIGNMENTS = {"start": "left", "middle": "center", "end": "right"}
 
 # Journals refuse matplotlib's default Type 3 fonts.
-STYLE = {"pdf.fonttype": 42, "text.parse_math": False, "font.size": FONT_SIZE - 1}
+STYLE: Any = {"pdf.fonttype": 42, "text.parse_math": False, "font.size": FONT_SIZE - 1}
 
 
 def write_pdf(path: Path, drawing: Drawing) -> None:
@@ -26,11 +27,12 @@ def write_pdf(path: Path, drawing: Drawing) -> None:
 def _figure(drawing: Drawing) -> Figure:
     figure = Figure(figsize=(drawing.width / 72, drawing.height / 72))
     flip = Affine2D().translate(0, -drawing.height).scale(1 / 72, -1 / 72)
+    points = flip + figure.dpi_scale_trans
     for layer, shape in enumerate(drawing.shapes):
-        style = {"transform": flip + figure.dpi_scale_trans, "color": shape.colour, "zorder": layer}
+        style: Any = {"transform": points, "color": shape.colour, "zorder": layer}
         if isinstance(shape, Text):
-            place = {"ha": ALIGNMENTS[shape.anchor], "va": "center_baseline"}
-            figure.text(shape.x, shape.y, shape.text, **place, **style)
+            align = ALIGNMENTS[shape.anchor]
+            figure.text(shape.x, shape.y, shape.text, ha=align, va="center_baseline", **style)
         elif isinstance(shape, Dot):
             figure.add_artist(Circle((shape.x, shape.y), shape.radius, linewidth=0, **style))
         else:

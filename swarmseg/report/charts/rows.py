@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from statistics import quantiles
 
-from swarmseg.report.charts.axes import Frame, Scale, gap_scale, linear_scale
+from swarmseg.report.charts.axes import Frame, Scale, gap_scale
 from swarmseg.report.charts.drawing import GRID, INK, Dot, Drawing, Line, Text, text_width
 
 BLUE, PALE_BLUE, GREY = "#1f63b5", "#b9d2f0", "#8b95a3"
@@ -29,8 +29,8 @@ def box_chart(gaps: Mapping[str, Sequence[float]], quantity: str) -> Drawing:
 
 def ranks_chart(ranks: Mapping[str, float], behind: Collection[str], quantity: str) -> Drawing:
     """Mean ranks. The methods `behind` the leader, by a significant test, are hollow."""
-    scale = linear_scale(1, len(ranks), smallest_step=1)
-    scale = Scale(1, len(ranks), {t: s for t, s in scale.ticks.items() if 1 <= t <= len(ranks)})
+    ticks = range(1, len(ranks) + 1, 1 + len(ranks) // 11)
+    scale = Scale(1, len(ranks), {rank: str(rank) for rank in ticks})
     frame, heights = _rows("Ranking", ranks, scale, f"mean rank by {quantity} (1 is best)")
     for y, (method, rank) in zip(heights, ranks.items(), strict=True):
         x, colour = frame.x(scale, rank), GREY if method in behind else BLUE

@@ -8,7 +8,8 @@ from swarmseg.report.charts.drawing import FONT_SIZE, Dot, Drawing, Line, Text
 def to_svg(drawing: Drawing) -> str:
     return (
         f'<svg class="chart" viewBox="0 0 {drawing.width:g} {drawing.height:g}" role="img"'
-        f' font-size="{FONT_SIZE}" aria-label="{escape(drawing.title)}">'
+        f' style="--width:{drawing.width:g}px" font-size="{FONT_SIZE}"'
+        f' aria-label="{escape(drawing.title)}">'
         f"{''.join(map(_element, drawing.shapes))}</svg>"
     )
 

@@ -38,8 +38,28 @@ class Comparison:
     pairs: list[Pair]
     remarks: list[str]  # the limits of what the tests show
 
+    @property
+    def leaders(self) -> list[str]:
+        """The methods that share the best mean rank. None leads if all do."""
+        best = [name for name, rank in self.ranks.items() if rank == min(self.ranks.values())]
+        return best if len(best) < len(self.ranks) else []
+
+    @property
+    def verdict(self) -> str:
+        if not self.leaders:
+            return "All methods have the same mean rank." if self.ranks else "No ranking."
+        first, *equals = self.leaders
+        place = f"shares first place with {', '.join(equals)}" if equals else "ranks first"
+        if not self.behind_leader:
+            return f"{first} {place}, but is not significantly ahead of any method."
+        rivals = counted(len(self.against_leader), "rival")
+        return (
+            f"{first} {place}, and is significantly ahead of {len(self.behind_leader)} of {rivals}."
+        )
+
+    @property
     def against_leader(self) -> dict[str, Pair]:
-        """Each other method's test against the method of the best mean rank."""
+        """Each other method's test against the first in the ranking."""
         leader = next(iter(self.ranks), None)
         return {
             pair.second if pair.first == leader else pair.first: pair
@@ -47,8 +67,9 @@ class Comparison:
             if leader in (pair.first, pair.second)
         }
 
+    @property
     def behind_leader(self) -> list[str]:
-        tests = self.against_leader()
+        tests = self.against_leader
         return [method for method, pair in tests.items() if pair.winner not in (None, method)]
 
 

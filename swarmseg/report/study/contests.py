@@ -112,7 +112,7 @@ class Contest:
         if self.is_fair and len({record["run"] for record in self.records}) > 1:
             charts["box"] = box_chart({m: each for m, each in gaps.items() if each}, self.name)
         if self.comparison and (ranks := self.comparison.ranks):
-            charts["ranks"] = ranks_chart(ranks, self.comparison.behind_leader(), self.name)
+            charts["ranks"] = ranks_chart(ranks, self.comparison.behind_leader, self.name)
         return charts
 
 

@@ -115,13 +115,13 @@ def wilcoxon(scores: np.ndarray, methods: Sequence[str], better: Better = "lower
     statistics, p_values = _signed_rank_tests([each[each != 0] for each in differences.values()])
     pairs = []
     for (names, difference), statistic, p, p_holm in zip(
-        differences.items(), statistics, p_values, holm(p_values), strict=True
+        differences.items(), statistics, p_values, holm(p_values).tolist(), strict=True
     ):
         gain = difference if better == "higher" else -difference
         wins, ties, losses = (int(each.sum()) for each in (gain > 0, gain == 0, gain < 0))
         winner = names[0 if _signed_rank_sum(gain) > 0 else 1] if p_holm <= ALPHA else None
-        numbers = map(float, (np.median(difference), statistic, p, p_holm))
-        pairs.append(Pair(*names, wins, ties, losses, *numbers, winner))  # type: ignore[arg-type]
+        median = float(np.median(difference))
+        pairs.append(Pair(*names, wins, ties, losses, median, statistic, p, p_holm, winner))
     return pairs
 
 
@@ -130,7 +130,7 @@ def _signed_rank_sum(gain: np.ndarray) -> float:
     return float(np.sign(untied) @ stats.rankdata(abs(untied)))
 
 
-def _signed_rank_tests(samples: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+def _signed_rank_tests(samples: Sequence[np.ndarray]) -> tuple[list[float], list[float]]:
     """The statistics and p-values of non-zero differences. With none, p is 1.
 
     Thirty methods make 435 pairs, so all samples of one size go to SciPy in one call.
@@ -138,8 +138,8 @@ def _signed_rank_tests(samples: Sequence[np.ndarray]) -> tuple[np.ndarray, np.nd
     sizes = np.array([sample.size for sample in samples])
     statistics, p_values = np.zeros(len(samples)), np.ones(len(samples))
     for size in np.unique(sizes[sizes > 0]):
-        (members,) = np.nonzero(sizes == size)
+        members = np.flatnonzero(sizes == size).tolist()
         method = "exact" if size <= MOST_EXACT_PAIRS else "asymptotic"
         result = stats.wilcoxon(np.stack([samples[n] for n in members]), axis=1, method=method)
         statistics[members], p_values[members] = result.statistic, result.pvalue
-    return statistics, p_values
+    return statistics.tolist(), p_values.tolist()
