@@ -37,11 +37,11 @@ class Sides(NamedTuple):
 
     @classmethod
     def of(cls, block: np.ndarray, window: Window, grid: Grid) -> "Sides":
-        lines = block[0], block[-1], block[:, 0], block[:, -1]
-        inner = window.top, grid.height - window.bottom, window.left, grid.width - window.right
-        return cls(
-            *(line[: None if on else 0].copy() for line, on in zip(lines, inner, strict=True))
-        )
+        """Of an array whose last two axes are the window's rows and columns."""
+        lines = block[..., 0, :], block[..., -1, :], block[..., 0], block[..., -1]
+        beyond = window.top, grid.height - window.bottom, window.left, grid.width - window.right
+        kept = (line if more else line[..., :0] for line, more in zip(lines, beyond, strict=True))
+        return cls(*(line.copy() for line in kept))
 
     def regions(self) -> np.ndarray:
         """The sorted ids on these sides: the open regions, which may go on in another block."""

@@ -2,4 +2,8 @@
 
 from typing import Any
 
-PRESETS: dict[str, dict[str, Any]] = {"none": {}}
+PRESETS: dict[str, dict[str, Any]] = {
+    "none": {},
+    "landcover": {"components": 8, "whitening": 0.75, "merge": 9},
+    "photo": {"clusters": 24, "colour_space": "auto", "merge": 220},
+}

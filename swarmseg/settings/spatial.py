@@ -1,7 +1,10 @@
-"""Settings that clean a map after its pixels are labelled."""
+"""Settings that clean a map after its pixels are labelled. They act in this order."""
 
+from typing import Annotated
 
+from pydantic import Field
 
+from swarmseg.limits import MAX_PIXELS
 from swarmseg.settings.features import WindowSide
 from swarmseg.settings.fields import Group
 
@@ -9,3 +12,10 @@ from swarmseg.settings.fields import Group
 class Spatial(Group):
     majority: WindowSide = 0
     """Give each pixel the commonest class in a window of this side: odd, up to 15. 0 is off."""
+
+    merge: Annotated[float, Field(ge=0, le=MAX_PIXELS)] = 0.0
+    """Merge similar neighbouring regions. Patches of about this many pixels go even if they stand
+    out, and larger ones if they differ less. 10 tidies a map, 200 leaves objects, 0 is off."""
+
+    sieve: Annotated[int, Field(ge=0, le=MAX_PIXELS)] = 0
+    """The least size of a region, in pixels. Smaller ones join their largest neighbour."""

@@ -19,10 +19,19 @@ def refine_map(
     `centres` is (n_classes, n_bands), in the units of `space`. The answer may read files in the
     folder `scratch`, which the caller removes once it is done with the map.
     """
-    if settings.majority <= 1:
+    steps_asked = settings.majority > 1 or settings.merge or settings.sieve > 1
+    if not steps_asked or labels.n_classes == 1:
         return labels
     # Imported here, as a job with no spatial step should not pay for them.
     from swarmseg.maps.spatial.majority import MajorityLabels
-    from swarmseg.maps.spatial.saved import save_labels
+    from swarmseg.maps.spatial.merging import Merging
+    from swarmseg.maps.spatial.saved import absorb_regions, save_labels
+    from swarmseg.maps.spatial.sieve import Sieve
 
-    return MajorityLabels(save_labels(labels, scratch / "labelled"), settings.majority)
+    if settings.majority > 1:
+        labels = MajorityLabels(save_labels(labels, scratch / "labelled"), settings.majority)
+    if settings.merge:
+        labels = absorb_regions(labels, Merging(settings.merge, space, centres), scratch / "merged")
+    if settings.sieve > 1:
+        labels = absorb_regions(labels, Sieve(settings.sieve, labels.n_classes), scratch / "sieved")
+    return labels

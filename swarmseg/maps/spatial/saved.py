@@ -6,7 +6,9 @@ import numpy as np
 
 from swarmseg.parallel import map_tasks
 from swarmseg.raster import ArrayLabels, Labels
+from swarmseg.regions.absorption import Rule
 from swarmseg.regions.blocks import block_grid, pieces
+from swarmseg.regions.sweep import Undecided, settle_block, settle_rows
 from swarmseg.tiles import Grid, Window
 
 
@@ -27,25 +29,41 @@ class SavedLabels(Labels):
         return classes
 
 
-def save_block(folder: Path, index: int, block: np.ndarray) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
-    np.save(folder / f"{index}.npy", block)
-
-
 def save_labels(labels: Labels, folder: Path) -> Labels:
-    """Label every pixel once, for steps that read margins or blocks of their own."""
+    """Label every pixel once, for a step that reads each tile with a margin."""
     grid = block_grid(labels)
-
-    def label(window: Window) -> np.ndarray:
-        classes = np.empty((window.height, window.width), labels.dtype)
-        for _, piece in pieces(labels.grid, window):  # a block of many bands would not fit
-            classes[piece.within(window)] = labels.read(piece)
-        return classes
+    if len(grid) == 1:
+        return ArrayLabels(_read_block(labels, grid.whole), labels.n_classes)
 
     def save(index: int) -> None:
-        save_block(folder, index, label(grid[index]))
+        np.save(folder / f"{index}.npy", _read_block(labels, grid[index]))
 
-    if len(grid) == 1:
-        return ArrayLabels(label(grid.whole), labels.n_classes)
+    folder.mkdir(parents=True, exist_ok=True)
     list(map_tasks(save, range(len(grid)), "Labelling"))
     return SavedLabels(folder, grid, labels.n_classes)
+
+
+def absorb_regions(labels: Labels, rule: Rule, folder: Path) -> Labels:
+    """The map after its regions have absorbed each other by a rule."""
+    grid = block_grid(labels, rule.n_bands)
+
+    def settle(window: Window) -> tuple[np.ndarray, Undecided]:
+        return settle_block(_read_block(labels, window), window, grid, rule)
+
+    def save(index: int) -> Undecided:
+        codes, undecided = settle(grid[index])
+        np.save(folder / f"{index}.npy", codes)
+        return undecided
+
+    if len(grid) == 1:
+        return ArrayLabels(settle(grid.whole)[0], labels.n_classes)
+    folder.mkdir(parents=True, exist_ok=True)
+    tables = settle_rows(map_tasks(save, range(len(grid)), "Joining regions"), grid, rule)
+    return SavedLabels(folder, grid, labels.n_classes, tables)
+
+
+def _read_block(labels: Labels, window: Window) -> np.ndarray:
+    classes = np.empty((window.height, window.width), labels.dtype)
+    for _, piece in pieces(labels.grid, window):  # a whole block of many bands would not fit
+        classes[piece.within(window)] = labels.read(piece)
+    return classes

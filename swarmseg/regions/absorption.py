@@ -1,0 +1,101 @@
+"""Regions absorb their neighbours, cheapest first, by a rule that prices each border.
+
+This works on a part of a map. An open region may go on outside that part, so it can absorb others
+but is not itself absorbed, and what cannot be decided yet is left for a later, larger part.
+"""
+
+from abc import ABC, abstractmethod
+from itertools import chain, repeat
+
+import numpy as np
+
+from swarmseg.kernels.compiling import inline, kernel
+from swarmseg.regions.graph import RegionGraph
+from swarmseg.tiles import Window
+
+
+class Rule(ABC):
+    n_classes: int
+    n_bands: int
+    limits: list[float]  # the highest cost in each round; the last holds until nothing changes
+
+    @abstractmethod
+    def values(self, window: Window) -> np.ndarray:
+        """What regions are compared by, as (n_bands, height, width) float32."""
+
+    @abstractmethod
+    def costs(self, graph: RegionGraph, is_open: np.ndarray) -> np.ndarray:
+        """For each border, the float64 cost of removing it."""
+
+    @abstractmethod
+    def classes(self, graph: RegionGraph) -> np.ndarray:
+        """The class that each region ends with."""
+
+
+def settle(graph: RegionGraph, is_open: np.ndarray, rule: Rule) -> tuple[np.ndarray, RegionGraph]:
+    """Apply the rule. Returns a code for each region, and the graph of what is left undecided.
+
+    A code up to `rule.n_classes` is a class. The codes above stand for the undecided regions.
+    """
+    renumberings = []
+    for limit in chain(rule.limits, repeat(rule.limits[-1])):
+        costs = rule.costs(graph, is_open)
+        roots, n_absorbed = _absorb(graph.areas, is_open, graph.pairs, costs, limit)
+        if n_absorbed:
+            graph, numbers = graph.joined(roots)
+            is_open = _mask(numbers[is_open], len(graph.areas))
+            renumberings.append(numbers)
+        elif limit == rule.limits[-1]:
+            break
+    would_go = rule.costs(graph, np.zeros_like(is_open)) <= limit
+    undecided = is_open | _mask(graph.pairs[would_go], len(is_open))
+    codes = np.where(undecided, rule.n_classes + np.cumsum(undecided), rule.classes(graph))
+    codes = codes.astype(np.int32)
+    for numbers in reversed(renumberings):
+        codes = codes.take(numbers)
+    return codes, graph.only(undecided)
+
+
+def _mask(members: np.ndarray, n: int) -> np.ndarray:
+    mask = np.zeros(n, bool)
+    mask[members] = True
+    return mask
+
+
+@inline
+def guest_and_host(areas: np.ndarray, is_open: np.ndarray, pair: np.ndarray) -> tuple[int, int]:
+    """Which of two regions would be absorbed, and by which: an open one ranks above any size."""
+    first, second = pair[0], pair[1]
+    by_size = (is_open[first] == is_open[second]) & (areas[first] < areas[second])
+    second_hosts = by_size | (is_open[second] > is_open[first])
+    return (first if second_hosts else second), (second if second_hosts else first)
+
+
+@kernel
+def _absorb(
+    areas: np.ndarray, is_open: np.ndarray, pairs: np.ndarray, costs: np.ndarray, limit: float
+) -> tuple[np.ndarray, int]:
+    """One round: a region goes over its cheapest border, if it is the guest there.
+
+    No region is both host and guest in a round, as costs are stale once a region has changed.
+    Returns each region's root and the number of guests.
+    """
+    cheapest, hosts = np.empty(len(areas)), np.empty(len(areas), np.int32)
+    roots, has_guests = np.empty(len(areas), np.int32), np.zeros(len(areas), np.bool_)
+    for region in range(len(areas)):
+        cheapest[region], hosts[region], roots[region] = np.inf, region, region
+    for border in range(len(pairs)):
+        cost = costs[border]
+        if cost <= limit:
+            guest, host = guest_and_host(areas, is_open, pairs[border])
+            if not is_open[guest]:
+                hosts[guest] = host if cost < cheapest[guest] else hosts[guest]
+                hosts[host] = host if cost < cheapest[host] else hosts[host]
+                cheapest[guest] = min(cost, cheapest[guest])
+                cheapest[host] = min(cost, cheapest[host])
+    n_absorbed = 0
+    for region, host in enumerate(hosts):
+        if host != region and not has_guests[region] and roots[host] == host:
+            roots[region], has_guests[host] = host, True
+            n_absorbed += 1
+    return roots, n_absorbed
