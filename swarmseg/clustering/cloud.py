@@ -1,0 +1,102 @@
+"""Weighted points, packed for the kernels, and the two objectives on them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from swarmseg.kernels import fuzzy, lloyd
+from swarmseg.kernels.blocks import points_at
+from swarmseg.kernels.lanes import WIDTH
+
+MAX_ROUNDS = 300
+# FCM has converged once no coordinate moves by this share of the widest band's range.
+_STILL = 1e-5
+
+
+class Cloud(NamedTuple):
+    """All of a sample's points, or the cells that stand for them, in the units of its frame.
+
+    Candidates are (n, k, n_bands). With a fuzziness the objective is FCM's, and otherwise K-means'.
+    """
+
+    blocks: np.ndarray  # (n_blocks, n_bands, WIDTH) float32
+    weights: np.ndarray  # (n_blocks * WIDTH,) float32; 0 for what fills the last block
+    spreads: np.ndarray  # likewise: the mean squared distance of a cell's pixels from it
+    n: int
+    mass: float  # the sum of the weights
+    lost: float  # the mean of the spreads: error that no centre can remove
+    extent: float  # the range of the widest band
+
+    @classmethod
+    def of(
+        cls,
+        blocks: np.ndarray,
+        n: int,
+        extent: float,
+        weights: np.ndarray | None = None,
+        spreads: np.ndarray | None = None,
+    ) -> "Cloud":
+        padded = np.zeros((2, len(blocks) * WIDTH), np.float32)
+        padded[0, :n] = 1 if weights is None else weights
+        mass = n if weights is None else padded[0].sum(dtype=np.float64)
+        lost = 0.0
+        if spreads is not None:
+            padded[1, :n], lost = spreads, (padded[0, :n] * spreads).sum() / mass
+        return cls(blocks, padded[0], padded[1], n, float(mass), float(lost), extent)
+
+    @property
+    def n_bands(self) -> int:
+        return self.blocks.shape[1]
+
+    def rows(self) -> np.ndarray:
+        """The points as (n, n_bands) float64."""
+        return points_at(self.blocks, np.arange(self.n))
+
+    def score(self, candidates: np.ndarray, fuzziness: float | None) -> np.ndarray:
+        if fuzziness is None:
+            return lloyd.score(self.blocks, self.weights, candidates) / self.mass + self.lost
+        costs = fuzzy.score(self.blocks, self.weights, self.spreads, candidates, fuzziness)
+        return costs / self.mass
+
+    def sums(self, centres: np.ndarray, fuzziness: float | None) -> fuzzy.Sums:
+        """What one round needs to move (k, n_bands) centres. Those of several clouds add up."""
+        if fuzziness is None:
+            return fuzzy.Sums(lloyd.sums(self.blocks, self.weights, centres), 0.0)
+        return fuzzy.sums(self.blocks, self.weights, self.spreads, centres, fuzziness)
+
+    def settle(
+        self,
+        candidates: np.ndarray,
+        fuzziness: float | None,
+        rounds: int = MAX_ROUNDS,
+        tolerance: float = 0,
+        passes: int = 2**62,
+    ) -> lloyd.Settled:
+        """Run K-means or FCM from each candidate, for at most `rounds` each and `passes` in all."""
+        if fuzziness is None:
+            done = lloyd.settle(self.blocks, self.weights, candidates, rounds, tolerance, passes)
+            return done._replace(costs=done.costs / self.mass + self.lost)
+        candidates, costs = np.array(candidates, np.float64), np.full(len(candidates), np.inf)
+        left = passes
+        for agent, centres in enumerate(candidates):
+            if left:
+                left -= self._settle_fuzzy(centres, fuzziness, min(rounds, left - 1), tolerance) + 1
+                costs[agent] = self.score(centres[None], fuzziness)[0]
+        return lloyd.Settled(candidates, costs, passes - left, np.empty(0))
+
+    def _settle_fuzzy(self, centres: np.ndarray, m: float, rounds: int, tolerance: float) -> int:
+        # A round's gain goes with the square of its moves, which are a small share of the range.
+        still = max(_STILL, tolerance**0.5 / 10) * self.extent
+        for done in range(rounds):
+            if move(centres, self.sums(centres, m)) <= still:
+                return done + 1
+        return rounds
+
+
+def move(centres: np.ndarray, sums: fuzzy.Sums) -> float:
+    """Put the centres at their means, in place, and return the largest change of a coordinate."""
+    weights = sums.totals[:, -1:]
+    means = np.divide(sums.totals[:, :-1], weights, out=centres.copy(), where=weights > 0)
+    change = np.abs(means - centres).max()
+    centres[:] = means
+    return change

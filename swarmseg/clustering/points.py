@@ -1,0 +1,71 @@
+"""The sample that a model is fitted to."""
+
+import threading
+
+import numpy as np
+
+from swarmseg.clustering.cloud import Cloud
+from swarmseg.clustering.summary import Summary, summarise
+from swarmseg.errors import EmptyImageError, InputError
+from swarmseg.kernels.blocks import Frame, pack, readable
+from swarmseg.kernels.cells import first_distinct
+
+_LARGEST_VALUE = 1e140  # sums of squares of larger ones overflow float64
+_LEAST_WEIGHT = 1e-30  # as a share of the largest; float32 must not round it to 0
+_TYPICAL_POINTS = 255
+
+
+class Points:
+    """(n_bands, n) finite values with optional (n,) weights, such as a histogram's counts.
+
+    The packed form and the summaries are worked out at first use, once for all runs and threads.
+    """
+
+    def __init__(self, values: np.ndarray, weights: np.ndarray | None = None) -> None:
+        if weights is not None:
+            weights = np.asarray(weights, np.float64)
+            if not weights.all():
+                values, weights = values.compress(weights > 0, axis=1), weights[weights > 0]
+        if not values.size:
+            raise EmptyImageError("There is no valid pixel to cluster.")
+        self.values, self.weights = readable(values), weights
+        self.n_bands, self.n = values.shape
+        low, high = (end(self.values, axis=1).astype(np.float64) for end in (np.min, np.max))
+        if not np.abs([low, high]).max() <= _LARGEST_VALUE:
+            raise InputError(
+                f"The values run from {low.min():g} to {high.max():g}, so their squares cannot "
+                "be added up. If the extreme one marks missing pixels, give it as `nodata`."
+            )
+        self.low, self.high = low, high
+        typical = self.values[:, :: -(-self.n // _TYPICAL_POINTS)]
+        self.frame = Frame.around(typical, (high - low).max())
+        self._lock = threading.RLock()
+        self._cloud: Cloud | None = None
+        self._summaries: dict[int, Summary] = {}
+
+    def __reduce__(self) -> tuple:
+        return Points, (self.values, self.weights)
+
+    @property
+    def cloud(self) -> Cloud:
+        with self._lock:
+            if self._cloud is None:
+                weights = self.weights
+                if weights is not None:  # by a power of two, so that counts stay exact
+                    weights = np.ldexp(weights, -np.frexp(weights.max())[1]).clip(_LEAST_WEIGHT)
+                extent = (self.high - self.low).max() / self.frame.unit
+                blocks = pack(self.values, self.frame.conversion())
+                self._cloud = Cloud.of(blocks, self.n, extent, weights)
+            return self._cloud
+
+    def summary(self, n_cells: int) -> Summary:
+        with self._lock:
+            if n_cells not in self._summaries:
+                self._summaries[n_cells] = summarise(self.cloud, n_cells)
+            return self._summaries[n_cells]
+
+    def distinct(self, most: int) -> np.ndarray | None:
+        """The distinct points as (n, n_bands), or None if there are more than `most`."""
+        found = np.empty(most + 1, np.intp)
+        count = first_distinct(self.values, found)
+        return None if count > most else self.values[:, found[:count]].T.astype(np.float64)

@@ -1,0 +1,210 @@
+"""Condensing points into cells: a tree of cuts is grown on a few, and all are dropped down it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from swarmseg.kernels.blocks import empty_lanes
+from swarmseg.kernels.compiling import inline, kernel
+from swarmseg.kernels.lanes import WIDTH, load, multiply_add, splat, store
+from swarmseg.kernels.nearest import distance_to
+
+# A sweep cuts every cell whose error is at least this share of the largest.
+_WORTH_CUTTING = 0.7
+
+
+class Tree(NamedTuple):
+    """A point at a node goes on to `child + (point[band] > cut)`. A leaf leads to itself."""
+
+    band: np.ndarray  # (n_nodes,) uint32
+    cut: np.ndarray  # (n_nodes,) float32
+    child: np.ndarray  # (n_nodes,) uint32
+
+
+def grow_tree(points: np.ndarray, weights: np.ndarray, n_cells: int) -> Tree:
+    """Cut the cells of largest error at the mean of their widest band; points are (n, n_bands)."""
+    n_nodes = 2 * n_cells - 1
+    tree = Tree(
+        np.zeros(n_nodes, np.uint32),
+        np.zeros(n_nodes, np.float32),
+        np.arange(n_nodes, dtype=np.uint32),
+    )
+    columns = np.empty((points.shape[1] + 1, len(points)), np.float32)
+    columns[:-1], columns[-1] = points.T, weights
+    order, spans = np.arange(len(points), dtype=np.uint32), np.zeros((n_nodes, 2), np.uintp)
+    spans[0, 1] = len(points)
+    _grow(columns, order, spans, np.zeros(n_nodes), *tree)
+    tree.cut[tree.child == np.arange(n_nodes)] = np.inf
+    return tree
+
+
+def gather(
+    tree: Tree, guide: np.ndarray, blocks: np.ndarray, weights: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each occupied cell's mean (n, n_bands), weight and variance, with neighbours in order.
+
+    `guide` holds the same points as `blocks`, in the coordinates that the tree was grown in.
+    """
+    totals = np.zeros((len(tree.cut), blocks.shape[1] + 2))
+    anchors = np.zeros((len(tree.cut), blocks.shape[1]), np.float32)
+    _gather(*tree, guide, blocks, weights, np.empty(WIDTH, np.uint32), anchors, totals)
+    cells = _left_to_right(tree)
+    cells = cells[totals[cells, -1] > 0]
+    moments = totals[cells, :-1] / totals[cells, -1:]
+    variances = moments[:, -1] - np.square(moments[:, :-1]).sum(axis=1)
+    return anchors[cells] + moments[:, :-1], totals[cells, -1], np.maximum(variances, 0)
+
+
+def _left_to_right(tree: Tree) -> np.ndarray:
+    nodes = np.zeros(1, np.intp)
+    while (is_cut := tree.child[nodes] != nodes).any():
+        pairs = tree.child[nodes].repeat(1 + is_cut).astype(np.intp)
+        pairs[(1 + is_cut).cumsum()[is_cut] - 1] += 1
+        nodes = pairs
+    return nodes
+
+
+def distances_to(blocks: np.ndarray, centre: np.ndarray) -> np.ndarray:
+    """Every point's squared distance to one centre, (n_blocks * WIDTH,) float32."""
+    distances = np.empty(len(blocks) * WIDTH, np.float32)
+    _distances_to(blocks, centre[None].astype(np.float32), distances)
+    return distances
+
+
+def project(blocks: np.ndarray, axes: np.ndarray) -> np.ndarray:
+    """The points' coordinates along (n_axes, n_bands) axes, as blocks."""
+    projected = empty_lanes(len(blocks), len(axes), WIDTH)
+    _project(blocks, np.ascontiguousarray(axes, np.float32), projected)
+    return projected
+
+
+@kernel
+def first_distinct(values: np.ndarray, found: np.ndarray) -> int:
+    """Fill `found` with indices of (n_bands, n) values that differ, and return their number."""
+    count = 0
+    for point in range(values.shape[1]):
+        other, band = count - 1, 0
+        while other >= 0 and band < len(values):
+            if values[band, point] == values[band, found[other]]:
+                band += 1
+            else:
+                other, band = other - 1, 0
+        if other < 0:
+            found[count] = point
+            count += 1
+            if count == len(found):
+                break
+    return count
+
+
+@kernel
+def _grow(
+    columns: np.ndarray,
+    order: np.ndarray,
+    spans: np.ndarray,
+    errors: np.ndarray,
+    bands: np.ndarray,
+    cuts: np.ndarray,
+    children: np.ndarray,
+) -> None:
+    """A node's points are `order[start:stop]`, by its span. The last column is their weight."""
+    n_nodes, n_measured = 1, 0
+    while n_nodes < len(errors):
+        largest = 0.0
+        for node in range(n_nodes):
+            if node >= n_measured:
+                measures = _measure(columns, order, spans[node, 0], spans[node, 1])
+                errors[node], bands[node], cuts[node] = measures
+            largest = errors[node] if errors[node] > largest else largest
+        if largest == 0:
+            break
+        n_measured = n_nodes
+        for node in range(n_measured):
+            if errors[node] >= _WORTH_CUTTING * largest and n_nodes < len(errors):
+                start, stop = spans[node, 0], spans[node, 1]
+                middle = start
+                for place in range(start, stop):
+                    point = order[place]
+                    order[place], order[middle] = order[middle], point
+                    middle += np.uintp(columns[bands[node], point] <= cuts[node])
+                errors[node] = 0
+                if start < middle < stop:
+                    spans[n_nodes, 0], spans[n_nodes, 1] = start, middle
+                    spans[n_nodes + 1, 0], spans[n_nodes + 1, 1] = middle, stop
+                    children[node] = n_nodes
+                    n_nodes += 2
+
+
+@inline
+def _measure(
+    columns: np.ndarray, order: np.ndarray, start: int, stop: int
+) -> tuple[float, int, float]:
+    """The error of a cell's widest band, that band, and its mean."""
+    weights, largest, widest, cut = np.uintp(len(columns) - 1), 0.0, 0, 0.0
+    for band in range(len(columns) - 1):
+        anchor = np.float64(columns[band, order[start]])
+        mass = first = second = 0.0
+        for place in range(start, stop):
+            weight, value = columns[weights, order[place]], columns[band, order[place]] - anchor
+            mass += weight
+            first += weight * value
+            second += weight * value * value
+        error = second - first * first / mass
+        if error > largest:
+            largest, widest, cut = error, band, anchor + first / mass
+    return largest, widest, cut
+
+
+@kernel
+def _gather(
+    bands: np.ndarray,
+    cuts: np.ndarray,
+    children: np.ndarray,
+    guide: np.ndarray,
+    blocks: np.ndarray,
+    weights: np.ndarray,
+    nodes: np.ndarray,
+    anchors: np.ndarray,
+    totals: np.ndarray,
+) -> None:
+    """Sums are taken about each cell's first point, so that far cells keep their digits."""
+    n_bands = np.uintp(blocks.shape[1])
+    for block in range(len(blocks)):
+        for lane in range(WIDTH):
+            nodes[lane] = 0
+        moved = np.uint32(1)
+        while moved:  # a whole block goes down together, so that no lookup waits for another
+            moved = np.uint32(0)
+            for lane in range(len(nodes)):
+                node = nodes[lane]
+                nodes[lane] = children[node] + (guide[block, bands[node], lane] > cuts[node])
+                moved |= np.uint32(node ^ nodes[lane])
+        for lane in range(len(nodes)):
+            node, weight, squares = nodes[lane], np.float64(weights[block * WIDTH + lane]), 0.0
+            is_first = totals[node, n_bands + np.uintp(1)] == 0
+            for band in range(n_bands):
+                if is_first:
+                    anchors[node, band] = blocks[block, band, lane]
+                value = np.float64(blocks[block, band, lane]) - anchors[node, band]
+                totals[node, band] += weight * value
+                squares += value * value
+            totals[node, n_bands] += weight * squares
+            totals[node, n_bands + np.uintp(1)] += weight
+
+
+@kernel
+def _distances_to(blocks: np.ndarray, centres: np.ndarray, distances: np.ndarray) -> None:
+    for block in range(len(blocks)):
+        store(distances, block * WIDTH, distance_to(blocks, block, centres, np.intp(0)))
+
+
+@kernel
+def _project(blocks: np.ndarray, axes: np.ndarray, projected: np.ndarray) -> None:
+    n_axes, n_bands = axes.shape
+    for block in range(len(blocks)):
+        for axis in range(n_axes):
+            total = splat(0.0)
+            for band in range(n_bands):
+                values = load(blocks, (block * n_bands + band) * WIDTH)
+                total = multiply_add(values, splat(axes[axis, band]), total)
+            store(projected, (block * n_axes + axis) * WIDTH, total)
