@@ -1,1 +1,9 @@
-"""Optimisers for any batched function on a box. They know nothing of pixels or Dask."""
+"""Swarms that minimise any batched function on a box. They know nothing of pixels or Dask.
+
+`loop` runs an optimiser on a `problem`. Each optimiser has a file of its own, listed in `registry`,
+and builds on `base` and on the shared moves in `operators`, `fish` and `niches`.
+"""
+
+from swarmseg.optimisers.standalone import minimise
+
+__all__ = ["minimise"]

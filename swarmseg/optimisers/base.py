@@ -29,6 +29,11 @@ def parameter(default: Any, meaning: str, low: float = 0, high: float = math.inf
     return field(default=default, metadata={"meaning": meaning, "low": low, "high": high})
 
 
+def switch(default: bool, meaning: str) -> Any:
+    """A field that is true or false."""
+    return field(default=default, metadata={"meaning": meaning})
+
+
 def population_of(default: int, low: int = 2) -> int:
     return parameter(default, "The number of agents.", low, MAX_POPULATION)
 
@@ -60,9 +65,12 @@ class Optimiser(ABC):
 
     def __post_init__(self) -> None:
         for each in fields(self):
-            if each.metadata:
+            value = getattr(self, each.name)
+            if each.type is bool and not isinstance(value, bool):
+                raise SettingsError(f"`{each.name}` must be true or false, but it is {value!r}.")
+            if "low" in each.metadata:
                 low, high = each.metadata["low"], each.metadata["high"]
-                check_number(each.name, getattr(self, each.name), each.type is int, low, high)
+                check_number(each.name, value, each.type is int, low, high)
 
     @abstractmethod
     def start(self, problem: Tracked, rng: Generator) -> Any:

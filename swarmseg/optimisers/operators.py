@@ -47,3 +47,19 @@ def roulette(weights: np.ndarray, numbers: np.ndarray) -> np.ndarray:
     """For each number in [0, 1), an index that it picks in proportion to the weights."""
     wheel = weights.cumsum()
     return wheel[:-1].searchsorted(numbers * wheel[-1], side="right")
+
+
+def lengths(vectors: np.ndarray) -> np.ndarray:
+    """The Euclidean length of each row."""
+    return np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
+
+
+def within(positions: np.ndarray, radii: np.ndarray | float) -> np.ndarray:
+    """(n, n) booleans: whether agent j is within agent i's radius. Each is within its own."""
+    centred = positions - positions[0]
+    # Unlike a matrix product, einsum gives the same digits for any number of BLAS threads.
+    products = np.einsum("ik,jk->ij", centred, centred)
+    squares = products.diagonal()
+    # The margin keeps an agent that lies exactly on the boundary inside, despite rounding.
+    limits = np.reshape(radii, (-1, 1)) ** 2 * (1 + 1e-9)
+    return squares[:, None] + squares - 2 * products <= limits
