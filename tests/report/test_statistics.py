@@ -64,26 +64,26 @@ def test_friedman_declines_with_too_few_methods_or_blocks(shape):
 
 
 @given(st.lists(st.integers(-4, 4), min_size=1, max_size=9))
-def test_wilcoxon_is_close_to_flipping_every_sign_and_equal_without_ties(differences):
+def test_wilcoxon_equals_flipping_every_sign(differences):
     untied = np.array([each for each in differences if each])
     ranks = stats.rankdata(abs(untied))
     sums = abs(np.array(list(product((-1, 1), repeat=len(ranks)))) @ ranks)
     expected = (sums >= abs(np.sign(untied) @ ranks)).mean()
     (pair,) = wilcoxon(np.column_stack([differences, np.zeros(len(differences))]), "ab")
-    if len(set(ranks)) == len(ranks):
-        assert pair.p == pytest.approx(expected)
-    assert pair.p >= expected / 2
+    assert pair.p == pytest.approx(expected)
     assert pair.ties == differences.count(0)
 
 
-def test_pairs_tested_together_equal_pairs_tested_alone():
-    scores = np.random.default_rng(0).random((60, 4)) + np.arange(4) / 20
+@pytest.mark.parametrize("decimals", [1, 9])
+def test_pairs_tested_together_equal_pairs_tested_alone(decimals):
+    scores = (np.random.default_rng(0).random((60, 4)) + np.arange(4) / 20).round(decimals)
     scores[:30, 3] = np.nan
     pairs = wilcoxon(scores, "0123")
     assert len(pairs) == 6
     for pair in pairs:
         first, second = scores[:, int(pair.first)], scores[:, int(pair.second)]
-        assert pair.p == pytest.approx(stats.wilcoxon(first, second, nan_policy="omit").pvalue)
+        alone = stats.wilcoxon(first, second, nan_policy="omit")
+        assert (pair.statistic, pair.p) == pytest.approx(tuple(alone))
 
 
 @pytest.mark.parametrize("n_methods", [2, 5, 30])

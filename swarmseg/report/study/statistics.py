@@ -13,7 +13,7 @@ Better = Literal["higher", "lower"]
 ALPHA = 0.05
 TIE_TOLERANCE = 1e-6  # relative; runs that reach one optimum differ by rounding
 FEWEST_FRIEDMAN_BLOCKS = 5  # its chi-squared approximation is poor with fewer
-MOST_EXACT_PAIRS = 50
+MOST_PERMUTED_BLOCKS = 13  # as in SciPy
 
 
 class Summary(NamedTuple):
@@ -112,34 +112,43 @@ def wilcoxon(scores: np.ndarray, methods: Sequence[str], better: Better = "lower
         difference = scores[:, first] - scores[:, second]
         if not np.isnan(difference).all():
             differences[methods[first], methods[second]] = difference[~np.isnan(difference)]
-    statistics, p_values = _signed_rank_tests([each[each != 0] for each in differences.values()])
+    signed = [_signed_ranks(difference) for difference in differences.values()]
+    p_values = _signed_rank_p_values(signed)
+    sign = 1 if better == "higher" else -1
     pairs = []
-    for (names, difference), statistic, p, p_holm in zip(
-        differences.items(), statistics, p_values, holm(p_values).tolist(), strict=True
+    for (names, difference), ranks, p, p_holm in zip(
+        differences.items(), signed, p_values, holm(p_values).tolist(), strict=True
     ):
-        gain = difference if better == "higher" else -difference
-        wins, ties, losses = (int(each.sum()) for each in (gain > 0, gain == 0, gain < 0))
-        winner = names[0 if _signed_rank_sum(gain) > 0 else 1] if p_holm <= ALPHA else None
-        median = float(np.median(difference))
-        pairs.append(Pair(*names, wins, ties, losses, median, statistic, p, p_holm, winner))
+        won, lost = abs(ranks[sign * ranks > 0]), abs(ranks[sign * ranks < 0])
+        counts = won.size, difference.size - ranks.size, lost.size
+        median, statistic = float(np.median(difference)), float(min(won.sum(), lost.sum()))
+        winner = names[0 if won.sum() > lost.sum() else 1] if p_holm <= ALPHA else None
+        pairs.append(Pair(*names, *counts, median, statistic, p, p_holm, winner))
     return pairs
 
 
-def _signed_rank_sum(gain: np.ndarray) -> float:
-    untied = gain[gain != 0]
-    return float(np.sign(untied) @ stats.rankdata(abs(untied)))
+def _signed_ranks(differences: np.ndarray) -> np.ndarray:
+    """Equal results are dropped, as Wilcoxon did."""
+    unequal = differences[differences != 0]
+    return np.sign(unequal) * stats.rankdata(abs(unequal))
 
 
-def _signed_rank_tests(samples: Sequence[np.ndarray]) -> tuple[list[float], list[float]]:
-    """The statistics and p-values of non-zero differences. With none, p is 1.
+def _signed_rank_p_values(samples: Sequence[np.ndarray]) -> list[float]:
+    """What `scipy.stats.wilcoxon` gives by default for each sample of signed ranks; 1 if empty.
 
-    Thirty methods make 435 pairs, so all samples of one size go to SciPy in one call.
+    Thirty methods make 435 pairs, so all samples of one kind go to SciPy in one call.
     """
-    sizes = np.array([sample.size for sample in samples])
-    statistics, p_values = np.zeros(len(samples)), np.ones(len(samples))
-    for size in np.unique(sizes[sizes > 0]):
-        members = np.flatnonzero(sizes == size).tolist()
-        method = "exact" if size <= MOST_EXACT_PAIRS else "asymptotic"
-        result = stats.wilcoxon(np.stack([samples[n] for n in members]), axis=1, method=method)
-        statistics[members], p_values[members] = result.statistic, result.pvalue
-    return statistics.tolist(), p_values.tolist()
+    kinds = [(sample.size, np.unique(abs(sample)).size < sample.size) for sample in samples]
+    p_values = np.ones(len(samples))
+    for size, has_ties in set(kinds) - {(0, False)}:
+        members = [n for n, kind in enumerate(kinds) if kind == (size, has_ties)]
+        ranks = np.stack([samples[n] for n in members])
+        if has_ties and size <= MOST_PERMUTED_BLOCKS:
+            # `wilcoxon` would rank every one of the sign flips anew, at a hundred times the cost.
+            result = stats.permutation_test(
+                [ranks], np.sum, permutation_type="samples", n_resamples=np.inf, batch=512, axis=1
+            )
+        else:
+            result = stats.wilcoxon(ranks, axis=1)
+        p_values[members] = result.pvalue
+    return p_values.tolist()
