@@ -80,10 +80,13 @@ def _measure(crs: "CRS", transform: list[float], height: int, width: int) -> Pix
     row = np.add.outer(rows, inside)[:, None, :, None]
     column = np.add.outer(columns, inside)[None, :, None, :]
     x, y = a * column + b * row + left, d * column + e * row + top
-    areas = cell * _ground_per_square_unit(crs, x, y, step=1 / metres).mean(axis=(2, 3))
+    ground = _ground_per_square_unit(crs, x, y, step=1 / metres)
+    if crs.is_geographic:
+        ground = np.nan_to_num(ground)  # a row that is centred on a pole is half on the ground
+    areas = cell * ground.mean(axis=(2, 3))
 
     on_earth = np.isfinite(areas)
-    if not on_earth.any():
+    if not areas[on_earth].any():
         return None
     nominal = cell * metres**2
     if crs.is_projected and np.allclose(areas[on_earth], nominal, _TOLERATED_DISTORTION, 0):

@@ -24,7 +24,7 @@ class Row(NamedTuple):
     colour: str  # "#rrggbb"
     merge_into: str
     written_for: str
-    has_notes: bool  # the user has filled columns of their own
+    has_notes: bool  # the user has added a title, or filled a column of their own
 
     def error(self, problem: str) -> InputError:
         return _error(self.place, problem)
@@ -35,11 +35,13 @@ def read_rows(path: Path) -> list[Row]:
     text = _read_text(path)
     if not text.strip():
         return []
-    header, records = _find_header(path, text)
+    lines = io.StringIO(text, newline=None).readlines()
+    index, delimiter, header = _find_header(path, lines)
+    has_title = any(line.strip() and not line.startswith("sep=") for line in lines[:index])
     rows: dict[int, Row] = {}
-    for place, cells in records:
+    for place, cells in _records(path, lines[index + 1 :], index + 1, delimiter):
         if any(cells):
-            row = _parse_row(place, header, cells)
+            row = _parse_row(place, header, cells, has_title)
             if rows.setdefault(row.number, row) is not row:
                 raise row.error(f"class {row.number} already has a row")
     return list(rows.values())
@@ -59,15 +61,14 @@ def _read_text(path: Path) -> str:
         raise _error(f"{path}, line {line}", "this is not UTF-8; save it as CSV UTF-8") from None
 
 
-def _find_header(path: Path, text: str) -> tuple[list[str], Iterator[tuple[str, list[str]]]]:
-    """The header is the first line that some delimiter splits into `class` and other names."""
-    lines = io.StringIO(text, newline=None).readlines()
-    for number, line in enumerate(lines, 1):
+def _find_header(path: Path, lines: list[str]) -> tuple[int, str, list[str]]:
+    """The index of the first line that has a cell `class`, its delimiter and its column names."""
+    for index, line in enumerate(lines):
         for delimiter in _DELIMITERS:
             header = [_column_name(cell) for cell in line.split(delimiter)]
             if "class" in header:
-                _check_header(f"{path}, line {number}", header)
-                return header, _records(path, lines[number:], number, delimiter)
+                _check_header(f"{path}, line {index + 1}", header)
+                return index, delimiter, header
     raise _error(f"{path}, line 1", f"there is no header such as {','.join(COLUMNS)}")
 
 
@@ -91,18 +92,19 @@ def _records(
 ) -> Iterator[tuple[str, list[str]]]:
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     while reader.line_num < len(lines):
-        place = f"{path}, line {n_skipped + reader.line_num + 1}"
+        start = reader.line_num
+        place = f"{path}, line {n_skipped + start + 1}"
         try:
             cells = next(reader)
         except csv.Error as error:
             raise _error(place, str(error)) from None
-        if any(re.search(rf"\n.*[{delimiter}].*[{delimiter}]", cell) for cell in cells):
+        if "\n" in "".join(cells) and "".join(lines[start : reader.line_num]).count('"') % 2:
             raise _error(place, 'a " is not closed, so the rows below it are taken for one cell')
         # Control characters have no place in the XML that names end up in.
         yield place, [re.sub(r"[\s\x00-\x1f\ufffe\uffff]+", " ", cell).strip() for cell in cells]
 
 
-def _parse_row(place: str, header: list[str], cells: list[str]) -> Row:
+def _parse_row(place: str, header: list[str], cells: list[str], has_title: bool) -> Row:
     if any(cells[len(header) :]):
         raise _error(place, "there are more cells than columns; put a name with a comma in quotes")
     named = list(zip(header, cells, strict=False))
@@ -111,7 +113,7 @@ def _parse_row(place: str, header: list[str], cells: list[str]) -> Row:
     if not number:
         raise _error(place, f"`class` is {cell['class']!r}, but must be a whole number from 1")
     colour = _parse_colour(place, cell["colour"]) if cell["colour"] else ""
-    has_notes = any(text for column, text in named if column not in COLUMNS)
+    has_notes = has_title or any(text for column, text in named if column not in COLUMNS)
     code = cell["written_for"].lower()
     return Row(place, number, cell["name"], colour, cell["merge_into"], code, has_notes)
 

@@ -28,7 +28,8 @@ def write_labels(
     write_cog(
         path,
         Pyramid(labels.grid.height, labels.grid.width, 1, labels.dtype),
-        lambda window: read_by_tiles(labels.read, labels.grid, window)[..., None],
+        lambda window: labels.read(window)[..., None],
+        labels.grid,
         georeference,
         nodata=0,  # a TIFF palette has no alpha: this is what makes entry 0 transparent
         palette=_palette(colours, labels.dtype),

@@ -11,6 +11,7 @@ import tifffile
 
 from swarmseg.files import replacing
 from swarmseg.raster import Georeference
+from swarmseg.tiles import Grid
 from swarmseg.writers.georeferencing import Tag, encode_georeference
 from swarmseg.writers.pyramid import Pyramid, Reader, compress_blocks
 from swarmseg.writers.sidecars import remove_sidecars, write_aux_xml
@@ -23,6 +24,7 @@ def write_cog(
     path: Path,
     pyramid: Pyramid,
     read: Reader,
+    tiles: Grid,
     georeference: Georeference,
     nodata: int,
     *,
@@ -30,7 +32,7 @@ def write_cog(
     metadata: bytes | None = None,
     auxiliary: Sequence[Element] = (),
 ) -> None:
-    """Write what `read` gives, in one parallel pass over it.
+    """Write what `read` gives, in one parallel pass that reads at most one of `tiles` at a time.
 
     `palette` is a TIFF colour map, `metadata` is GDAL's XML for its own tag, and `auxiliary` is
     what GDAL keeps beside a file, in `.aux.xml`.
@@ -40,7 +42,7 @@ def write_cog(
         if metadata:
             tags.append((_GDAL_METADATA, "s", 0, metadata, False))
         spool = Spool(scratch)
-        blocks = compress_blocks(pyramid, read, spool, f"writing {path.name}")
+        blocks = compress_blocks(pyramid, read, tiles, spool, f"writing {path.name}")
         with partial.open("wb") as file:
             file.write(_point_at(blocks, empty_file(pyramid, nodata, palette, tags)))
             file.writelines(spool.get(block) for level in reversed(blocks) for block in level)

@@ -61,19 +61,23 @@ class _Compressed(NamedTuple):
     reduced: Ticket | None  # every fourth pixel of every fourth row, if another pass follows
 
 
-def compress_blocks(pyramid: Pyramid, read: Reader, spool: Spool, title: str) -> list[list[Ticket]]:
-    """For each level, where the spool has its blocks, row by row."""
+def compress_blocks(
+    pyramid: Pyramid, read: Reader, tiles: Grid, spool: Spool, title: str
+) -> list[list[Ticket]]:
+    """For each level, where the spool has its blocks, row by row. `read` is cheap on `tiles`."""
     levels = pyramid.levels
+    # Windows grow with tiles that are larger than usual, or each tile would be decoded many times.
+    span = 2 * pyramid.side * max(1, min(tiles.tile_height, tiles.tile_width) // default_side(1))
     blocks: dict[tuple[int, int], Ticket] = {}
     for first in range(0, len(levels), 2):
-        windows = Grid.square(levels[first].height, levels[first].width, 2 * pyramid.side)
-        task = partial(_compress_window, pyramid, first, read, spool)
+        windows = Grid.square(levels[first].height, levels[first].width, span)
+        task = partial(_compress_window, pyramid, first, partial(read_by_tiles, read, tiles), spool)
         reduced = []
         for done in map_tasks(task, windows, None if first else title):
             blocks |= done.blocks
             reduced += [done.reduced] if done.reduced else []
-        pieces = Grid.square(-(-windows.height // 4), -(-windows.width // 4), pyramid.side // 2)
-        read = partial(read_by_tiles, partial(_read_piece, pyramid, spool, reduced, pieces), pieces)
+        tiles = Grid.square(-(-windows.height // 4), -(-windows.width // 4), span // 4)
+        read = partial(_read_piece, pyramid, spool, reduced, tiles)
     return [[blocks[n, index] for index in range(len(level))] for n, level in enumerate(levels)]
 
 
@@ -97,9 +101,10 @@ def _halve(pixels: np.ndarray) -> np.ndarray:
 
 def _encode(pixels: np.ndarray, side: int, pyramid: Pyramid) -> bytes:
     block = np.zeros((side, side, pyramid.n_bands), pyramid.dtype)
-    block[: pixels.shape[0], : pixels.shape[1]] = pixels
+    inside = block[: pixels.shape[0], : pixels.shape[1]]
+    inside[:] = pixels
     if pyramid.predictor:
-        block[:, 1 : pixels.shape[1]] -= pixels[:, :-1]
+        inside[:, 1:] -= pixels[:, :-1]
     return bytes(imagecodecs.deflate_encode(block.tobytes(), level=_DEFLATE_LEVEL))
 
 

@@ -1,7 +1,5 @@
 import errno
 import pickle
-import resource
-import signal
 import subprocess
 import sys
 from xml.etree import ElementTree
@@ -22,6 +20,7 @@ from swarmseg.tiles import Window
 from swarmseg.writers.cog import WrittenLabels, write_labels
 from swarmseg.writers.geotiff import empty_file
 from swarmseg.writers.pyramid import Pyramid
+from tests.disks import room_for
 
 pytestmark = pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")
 
@@ -195,15 +194,8 @@ def test_running_out_of_space_raises_and_keeps_the_old_map(tmp_path, missing):
     room = write(tmp_path / "labels.tif", classes).stat().st_size - missing
     write(tmp_path / "labels.tif", classes[:9, :9])
     before = {file: file.read_bytes() for file in tmp_path.iterdir()}
-    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-    handler = signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (room, limits[1]))
-    try:
-        with pytest.raises(OSError) as raised:
-            write(tmp_path / "labels.tif", classes)
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-        signal.signal(signal.SIGXFSZ, handler)
+    with room_for(room), pytest.raises(OSError) as raised:
+        write(tmp_path / "labels.tif", classes)
     assert raised.value.errno == errno.EFBIG
     assert {file: file.read_bytes() for file in tmp_path.iterdir()} == before
 

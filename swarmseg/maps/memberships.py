@@ -1,0 +1,75 @@
+"""`memberships.tif` and `confidence.tif`: how much each pixel belongs to each class."""
+
+from functools import reduce
+from pathlib import Path
+
+import numpy as np
+
+from swarmseg.kernels.compiling import kernel
+from swarmseg.kernels.pixels import tile_memberships
+from swarmseg.maps.legend import Legend
+from swarmseg.raster import Georeference, Raster
+from swarmseg.tiles import Window
+from swarmseg.writers.geotiff import write_cog
+from swarmseg.writers.pyramid import Pyramid
+from swarmseg.writers.sidecars import describe_bands
+
+_WHOLE, _NODATA = 10_000, 65_535
+
+
+def write_memberships(
+    folder: Path,
+    space: Raster,
+    centres: np.ndarray,
+    fuzziness: float,
+    legend: Legend,
+    georeference: Georeference,
+) -> None:
+    """Write the fuzzy C-means memberships for (k, n_bands) centres, and the largest of them."""
+
+    def memberships(window: Window) -> np.ndarray:
+        tile = space.read(window)
+        shares = tile_memberships(tile, space.info, centres, fuzziness)
+        for index, target in enumerate(legend.targets):
+            if target != index + 1:
+                shares[target - 1] += shares[index]
+                shares[index] = 0
+        stored = np.empty((window.height, window.width, len(centres)), np.uint16)
+        _round_to_a_whole(shares.reshape(len(centres), -1), stored.reshape(-1, len(centres)))
+        return stored
+
+    def confidence(window: Window) -> np.ndarray:
+        return reduce(np.maximum, np.split(memberships(window), len(centres), axis=2))
+
+    outputs = ("memberships", memberships, legend.names), ("confidence", confidence, ["confidence"])
+    for name, read, bands in outputs:
+        height, width = space.info.height, space.info.width
+        pyramid = Pyramid(height, width, len(bands), np.dtype(np.uint16), predictor=True)
+        metadata = describe_bands(bands, scale=1 / _WHOLE)
+        write_cog(
+            folder / f"{name}.tif",
+            pyramid,
+            read,
+            space.grid,
+            georeference,
+            _NODATA,
+            metadata=metadata,
+        )
+
+
+@kernel
+def _round_to_a_whole(shares: np.ndarray, stored: np.ndarray) -> None:
+    """From (k, n) shares, all 0 where not valid, to (n, k) whole numbers that add up exactly.
+
+    It rounds the running sum, so no value is off by more than one step, however large k is.
+    """
+    for pixel in range(len(stored)):
+        total = running = 0.0
+        for index in range(len(shares)):
+            total += shares[index, pixel]
+        scale, given = _WHOLE / total, 0
+        for index in range(len(shares)):
+            running += shares[index, pixel]
+            due = int(running * scale + 0.5) if total else 0
+            stored[pixel, index] = due - given if total else _NODATA
+            given = due

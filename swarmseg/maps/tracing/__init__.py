@@ -1,0 +1,1 @@
+"""From pixels to polygons: `sweep` goes down a map and drives `outlines`, then `rings`."""
