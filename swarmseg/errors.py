@@ -1,5 +1,9 @@
 """Errors that are the user's to fix. They are shown as one message, without a traceback."""
 
+import errno
+
+DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
+
 
 class SwarmsegError(ValueError):
     """Says what was found and, where there is one, which setting to change."""
@@ -26,7 +30,19 @@ class RunError(SwarmsegError):
 
 
 class DamagedCacheError(SwarmsegError):
-    """Cached pixels cannot be read back. The next run decodes the image again."""
+    """The cached pixels in the given folder cannot be read back."""
 
     def __str__(self) -> str:
         return "Its cached pixels were damaged. Run the same command again to rebuild them."
+
+
+def explain(error: SwarmsegError | OSError) -> str:
+    """The one message that a command ends with."""
+    if isinstance(error, OSError) and error.errno in DISK_FULL:
+        return (
+            "swarmseg: The disk of the results folder is full. Free some space and run the same "
+            "command again; finished work is kept."
+        )
+    if isinstance(error, OSError) and error.filename:
+        return f"swarmseg: Cannot use {error.filename}: {error.strerror}."
+    return f"swarmseg: {error}"

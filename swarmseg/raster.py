@@ -4,6 +4,7 @@ Files, the Zarr store, arrays and derived features are all a `Raster`; a labelli
 and a written map are all `Labels`. Both can be pickled, and read from several threads at once.
 """
 
+import re
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
@@ -22,6 +23,14 @@ class Georeference:
     gcps: list[list[float]] = field(default_factory=list)  # row, column, x, y, z
     gcp_crs: str | None = None
     rpcs: dict[str, str] = field(default_factory=dict)  # GDAL's RPC metadata
+
+    @property
+    def crs_name(self) -> str | None:
+        """Such as `EPSG:32618`, or the WKT's own name for it."""
+        if not self.crs:
+            return None
+        code = re.search(r'(?:AUTHORITY|ID)\["(\w+)","?(\w+)"?\]\]$', self.crs)
+        return ":".join(code.groups()) if code else self.crs.split('"')[1]
 
 
 @dataclass(frozen=True)
@@ -48,6 +57,10 @@ class RasterInfo:
     def n_bands(self) -> int:
         return len(self.band_names)
 
+    @property
+    def n_bytes(self) -> int:
+        return self.height * self.width * self.n_bands * np.dtype(self.dtype).itemsize
+
     def in_units(self, stored: np.ndarray) -> np.ndarray:
         """Float64 values of stored ones. Bands are on the first axis."""
         shape = (-1,) + (1,) * (stored.ndim - 1)
@@ -63,6 +76,7 @@ class Raster(ABC):
     info: RasterInfo
     grid: Grid  # the windows that are cheap to read; no result may depend on them
     sequential: bool = False  # cheap only from top to bottom on one thread, as a large PNG is
+    in_place: bool = False  # already as cheap to read as a cached copy would be
 
     @abstractmethod
     def read(self, window: Window) -> Tile:

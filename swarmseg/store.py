@@ -45,7 +45,7 @@ class StoredRaster(Raster):
                 np.asarray(pixels[(slice(None), *window.slices)]), np.asarray(valid[window.slices])
             )
         except (OSError, RuntimeError, ValueError) as error:
-            raise DamagedCacheError(self.folder) from error
+            raise DamagedCacheError(self.folder.parent) from error
 
 
 def copy_to_store(source: Raster, folder: Path, side: int, title: str | None = None) -> Sample:
@@ -55,7 +55,7 @@ def copy_to_store(source: Raster, folder: Path, side: int, title: str | None = N
     info = source.info
     chunk, piece = _chunk_and_piece(source, side)
     shard = None if piece == chunk else piece
-    size = info.height * info.width * info.n_bands * np.dtype(info.dtype).itemsize
+    is_huge = info.n_bytes > _COMPRESS_ABOVE_BYTES
     zarr.create_group(folder)
     pixels = zarr.create_array(
         folder / "pixels",
@@ -63,7 +63,7 @@ def copy_to_store(source: Raster, folder: Path, side: int, title: str | None = N
         dtype=info.dtype,
         chunks=(info.n_bands, *chunk),
         shards=shard and (info.n_bands, *shard),
-        compressors=[_LZ4, Crc32cCodec()] if size > _COMPRESS_ABOVE_BYTES else [Crc32cCodec()],
+        compressors=[_LZ4, Crc32cCodec()] if is_huge else [Crc32cCodec()],
         dimension_names=["band", "y", "x"],
         config={"write_empty_chunks": True},
     )

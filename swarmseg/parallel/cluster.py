@@ -85,7 +85,12 @@ class Cluster:
             )
             target = self._opened.enter_context(local)
         try:
-            return Client(target, timeout=_CONNECT_SECONDS, set_as_default=False, direct_to_workers=self.scheduler == "processes")
+            return Client(
+                target,
+                timeout=_CONNECT_SECONDS,
+                set_as_default=False,
+                direct_to_workers=self.scheduler == "processes",
+            )
         except (OSError, RuntimeError, TypeError, ValueError) as error:
             raise RunError(
                 f"Cannot reach the Dask scheduler `{self.scheduler}` ({error}). Start it, or "
@@ -104,4 +109,6 @@ class Cluster:
                 last_seen = time.monotonic()
             elif time.monotonic() - last_seen > _SECONDS_WITHOUT_WORKERS:
                 hint = " The Slurm jobs' logs are in `logs/dask`." if self._slurm else ""
-                raise RunError(f"The Dask scheduler `{self.scheduler}` has no worker.{hint} {_KEPT}")
+                raise RunError(
+                    f"The Dask scheduler `{self.scheduler}` has no worker.{hint} {_KEPT}"
+                )

@@ -40,6 +40,11 @@ class Layout:
         return self.cache / "pixels"
 
     @property
+    def code(self) -> Path:
+        """Holds a link to this package alone, for jobs that run in a conda environment."""
+        return self.cache / "code"
+
+    @property
     def example(self) -> Path:
         return self.root / "example"
 

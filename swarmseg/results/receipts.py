@@ -8,6 +8,7 @@ import hashlib
 import json
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -31,13 +32,26 @@ def stamp(path: str | Path) -> Stamp:
     return [status.st_size, status.st_mtime_ns]
 
 
-def stamps(paths: Iterable[str | Path]) -> dict[str, Stamp]:
-    """The stamps of files, and of all files inside folders."""
+def stamps(paths: Iterable[Path], root: Path) -> dict[str, Stamp]:
+    """The stamps of files, and of all files inside folders.
+
+    Those under `root` are named relative to it, so that a results folder can be moved.
+    """
     found: dict[str, Stamp] = {}
     for path in map(str, paths):
         inside = [f"{folder}/{name}" for folder, _, names in os.walk(path) for name in names]
-        found |= {file: stamp(file) for file in inside or [path]}
+        found |= {file.removeprefix(f"{root}/"): stamp(file) for file in inside or [path]}
     return found
+
+
+def version(paths: Iterable[str | Path]) -> str:
+    """Changes with any change to these inputs, even one that keeps their sizes and dates."""
+    found = []
+    for path in paths:
+        with suppress(OSError):
+            status = os.stat(path)  # noqa: PTH116
+            found.append(f"{path} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}")
+    return digest(found)
 
 
 @dataclass(frozen=True)
@@ -45,7 +59,7 @@ class Receipt:
     key: str
     files: dict[str, Stamp] = field(default_factory=dict)
     result: Any = None
-    failure: dict[str, str] | None = None  # the error's class and message
+    failure: list[str] | None = None  # the name of the error's class, and its message
 
     @classmethod
     def load(cls, path: Path) -> "Receipt | None":
@@ -57,5 +71,8 @@ class Receipt:
     def save(self, path: Path) -> None:
         write_json(path, vars(self))
 
-    def holds(self, key: str) -> bool:
-        return key == self.key and all(stamp(path) == was for path, was in self.files.items())
+    def holds(self, key: str, root: Path) -> bool:
+        return key == self.key and all(
+            stamp(os.path.join(root, path)) == was  # noqa: PTH118
+            for path, was in self.files.items()
+        )

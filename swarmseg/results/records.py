@@ -32,6 +32,7 @@ class MapRecord(TypedDict):
     image: str  # its path inside the dataset
     run: str
     method: str
+    fuzzy: bool  # the objective is J_m
     clusters_asked: int | str  # a number, or "auto"
     clusters: int
     seed: int

@@ -1,5 +1,7 @@
 """What the groups of settings share."""
 
+from collections.abc import Callable, Collection
+from difflib import get_close_matches
 from typing import Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict
@@ -20,3 +22,17 @@ def _as_list(value: Any) -> Any:
 
 # `3`, `3,5` and `[3, 5]` are all lists, whether they come as text or from Python.
 OneOrMore = BeforeValidator(_as_list)
+
+
+def one_of(names: Collection[str]) -> Callable[[str], str]:
+    def check(name: str) -> str:
+        if name.lower() not in names:
+            raise ValueError(f"it must be one of {', '.join(names)}.{suggestion(name, names)}")
+        return name.lower()
+
+    return check
+
+
+def suggestion(name: str, names: Collection[str]) -> str:
+    nearest = get_close_matches(name.lower(), names, n=1, cutoff=0.5)
+    return f" Did you mean `{nearest[0]}`?" if nearest else ""

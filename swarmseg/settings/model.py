@@ -1,6 +1,17 @@
-"""All groups of settings as one model."""
+"""All groups of settings as one model, and the check that turns what users type into it."""
 
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic import ValidationError
+
+from swarmseg import methods
+from swarmseg.errors import SettingsError
+from swarmseg.limits import MAX_RUNS
+from swarmseg.settings.choosing import Choosing
 from swarmseg.settings.features import Features
+from swarmseg.settings.fields import suggestion
 from swarmseg.settings.fitting import Fitting
 from swarmseg.settings.outputs import Outputs
 from swarmseg.settings.presets import PRESETS
@@ -9,10 +20,57 @@ from swarmseg.settings.running import Running
 from swarmseg.settings.scoring import Scoring
 from swarmseg.settings.spatial import Spatial
 
+GROUPS = (Choosing, Reading, Features, Fitting, Spatial, Outputs, Scoring, Running)
 
-class Settings(Running, Scoring, Outputs, Spatial, Fitting, Features, Reading):
-    preset: str = "none"
+# What other tools call the number of classes, which no spelling check would lead to `clusters`.
+_NAMES_FOR_CLUSTERS = {"k", "classes", "n_classes"}
 
 
-def check_settings(given: dict) -> Settings:
-    return Settings(**PRESETS[given.get("preset", "none")] | given)
+class Settings(Running, Scoring, Outputs, Spatial, Fitting, Features, Reading, Choosing):
+    pass
+
+
+def known_keys() -> set[str]:
+    return Settings.model_fields.keys() - {"parameters"} | methods.parameter_names()
+
+
+def check_settings(given: Mapping[str, Any]) -> Settings:
+    """Settings from text or Python values, or a `SettingsError` that names each fault."""
+    keys = known_keys()
+    if unknown := [key for key in given if key not in keys]:
+        raise SettingsError("\n".join(_unknown(key, keys) for key in unknown))
+    values = {key: value for key, value in given.items() if value is not None}
+    parameters = {
+        key: values.pop(key) for key in sorted(values.keys() - Settings.model_fields.keys())
+    }
+    values = PRESETS.get(str(values.get("preset")).lower(), {}) | values
+    try:
+        settings = Settings(**values)
+    except ValidationError as error:
+        raise SettingsError(_explain(error, values)) from None
+    if len(settings.method_names) * len(settings.clusters) * settings.seeds > MAX_RUNS:
+        raise SettingsError(f"`method`, `clusters` and `seeds` ask for over {MAX_RUNS:,} runs.")
+    parameters = methods.check_parameters(settings.method_names, parameters)
+    return settings.model_copy(update={"parameters": parameters})
+
+
+def _unknown(key: str, keys: set[str]) -> str:
+    nearest = "clusters" if key in _NAMES_FOR_CLUSTERS else str(key)
+    return f"There is no setting `{key}`.{suggestion(nearest, keys)}"
+
+
+def _explain(error: ValidationError, values: Mapping[str, Any]) -> str:
+    """One line for each key. A value that fits no part of a union has a complaint from each."""
+    complaints: dict[str, dict[str, None]] = {}
+    for fault in error.errors():
+        complaint = re.sub(r"^Value error, |, unable to .*", "", fault["msg"])
+        complaint = re.sub(r"^(Input|Value|String|List) should", "it should", complaint)
+        if fault["type"] == "literal_error":
+            complaint += "." + suggestion(str(fault["input"]), re.findall("'(.*?)'", complaint))
+        complaints.setdefault(str(fault["loc"][0]) if fault["loc"] else "", {})[complaint] = None
+    lines = []
+    for key, reasons in complaints.items():
+        reason = ", or ".join(reasons).replace(", or it should be", ", or").rstrip(".")
+        reason += "" if reason.endswith("?") else "."
+        lines.append(f"The setting `{key}` cannot be {values[key]!r}: {reason}" if key else reason)
+    return "\n".join(lines)

@@ -1,0 +1,40 @@
+"""swarmseg: a folder of images in; class maps, metrics and a report out.
+
+    snakemake --cores 16 --config dataset=FOLDER
+"""
+
+from swarmseg.planning.session import Session
+from swarmseg.results.layout import METRICS, REPORT, done_file, log_file
+from swarmseg.results.plan import WHOLE_DATASET
+
+# Checks the settings, surveys the dataset and lays out the jobs.
+session = Session(workflow)
+STAGE = session.stage
+
+
+workdir: session.layout.root
+
+
+onstart:
+    session.start()
+
+
+onsuccess:
+    session.finish()
+
+
+rule all:
+    """Maps, metrics and the report."""
+    input:
+        session.outputs("refine"),
+        session.outputs("evaluate"),
+        session.outputs("report"),
+
+
+rule maps:
+    """Class maps only."""
+    input:
+        session.outputs("refine"),
+
+
+include: "workflow/rules/stages.smk"

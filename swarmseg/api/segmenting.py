@@ -1,0 +1,148 @@
+"""`segment`: the workflow's steps on one image, in this process."""
+
+import os
+import shutil
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+
+from swarmseg import clustering, features, parallel, readers
+from swarmseg.api.containers import Container
+from swarmseg.errors import SettingsError
+from swarmseg.kernels.pixels import tile_objective
+from swarmseg.model.adopting import recorded_settings, resolve_settings
+from swarmseg.model.bands import Bands
+from swarmseg.model.fitting import Fitter
+from swarmseg.model.model import Model
+from swarmseg.model.training import Training, sample_features
+from swarmseg.raster import Labels, Raster
+from swarmseg.sampling import Sample, sample_pixels
+from swarmseg.settings import Settings
+from swarmseg.settings.outputs import Outputs
+from swarmseg.settings.scoring import Scoring
+from swarmseg.tiles import Window, default_side
+
+_WORKFLOW_ONLY = {
+    *("dataset", "results", "seeds", "scheduler", "workers"),
+    *Outputs.model_fields,
+    *Scoring.model_fields,
+}
+
+
+@dataclass
+class Segmentation:
+    labels: Any
+    """Classes 1..k, darkest first, and 0 for nodata: a NumPy, Dask or xarray array, like the input."""
+    centres: np.ndarray
+    """A row of band values for each class, in the image's own units."""
+    model: Model = field(repr=False)
+    """`model.save(path)` writes a model.json, which the setting `model` applies."""
+    evaluations: int
+    trace: list[list[float]] = field(repr=False)
+    """Pairs of evaluations so far and the best objective so far."""
+    notes: list[str]
+    """What was assumed about the image, and how k was chosen."""
+    _measure: Callable[[], float] = field(repr=False)
+
+    @cached_property
+    def objective(self) -> float:
+        """The mean of J, or of J_m for a fuzzy method, over all valid pixels, after scaling."""
+        return self._measure()
+
+
+def segment(image: Any, *, cores: int | None = None, **settings: Any) -> Segmentation:
+    """Turn one image into a class map.
+
+    `image` is a path, an xarray object, or a NumPy or Dask array with bands last. `settings` are
+    the workflow's keys, such as `clusters=8` or `method="hmrfo"`. A Dask array is read once to fit
+    the model; its labels and objective are computed when they are asked for.
+    """
+    checked = _check(settings)
+    container = None if isinstance(image, str | os.PathLike) else Container(image, checked)
+    scratch = TemporaryDirectory(prefix="swarmseg-")
+    with parallel.using(cores), ExitStack() as tidy:
+        tidy.callback(scratch.cleanup)
+        if container:
+            raster, sample = container.raster, sample_pixels(container.raster)
+        else:
+            raster, sample = _read(Path(image).expanduser(), checked, Path(scratch.name))
+        model, found = _fit(raster, sample, checked)
+        space = model.space(raster, checked)
+        classes = model.label(space, checked, Path(scratch.name) / "labels")
+        measure: Callable[[], float] = partial(_objective, space, model, sample.n_valid)
+        if container and container.is_lazy:
+            labels = container.lazy(classes, keep=scratch)
+            tidy.pop_all()
+        else:
+            labels, measure = _gather(classes), partial(float, measure())
+    labels = container.wrap(labels) if container else labels
+    notes = [*dict.fromkeys(raster.info.notes + space.info.notes), *found.notes]
+    return Segmentation(
+        labels, model.centres, model, found.evaluations, found.trace, notes, measure
+    )
+
+
+def _check(given: dict[str, Any]) -> Settings:
+    if unused := sorted(given.keys() & _WORKFLOW_ONLY):
+        raise SettingsError(f"The setting `{unused[0]}` belongs to the workflow, not to `segment`.")
+    if isinstance(given.get("model"), os.PathLike):
+        given = given | {"model": os.fspath(given["model"])}
+    settings = resolve_settings(given)
+    if len(settings.runs) > 1:
+        raise SettingsError("`segment` takes one method and one number of clusters.")
+    return settings
+
+
+def _read(path: Path, settings: Settings, scratch: Path) -> tuple[Raster, Sample]:
+    raster = readers.open_path(path, settings)
+    info = raster.info
+    if (
+        raster.in_place
+        or len(raster.grid) == 1
+        or 2 * info.n_bytes > shutil.disk_usage(scratch).free
+    ):
+        return raster, sample_pixels(raster)
+    from swarmseg.store import StoredRaster, copy_to_store
+
+    # Reading a plain copy is several times as fast as decoding the file a second time.
+    side, store = settings.tile or default_side(info.n_bands), scratch / "pixels" / "image.zarr"
+    sample = copy_to_store(raster, store, side, "Decoding")
+    return StoredRaster(store, info, side), sample
+
+
+def _fit(raster: Raster, sample: Sample, settings: Settings) -> tuple[Model, clustering.Search]:
+    bands = Bands.of(raster.info, sample)
+    if settings.applies_a_model:
+        model = Model.load(settings.model)
+        model.bands.require(bands)
+        return model, clustering.Search(model.space_centres, evaluations=0, trace=[])
+    derived = features.derive(raster, settings)
+    if derived is not raster:
+        sample = sample_features(raster, derived)
+    training = Training.of(sample, raster.info, derived.info)
+    fitter = Fitter(training, training.fit_scaling(settings), bands, [raster], settings)
+    found = fitter.search(settings.runs[0])
+    return fitter.refine(found, settings.runs[0], recorded_settings(settings))[0], found
+
+
+def _gather(labels: Labels) -> np.ndarray:
+    whole = np.empty((labels.grid.height, labels.grid.width), labels.dtype)
+
+    def fill(window: Window) -> None:
+        whole[window.slices] = labels.read(window)
+
+    list(parallel.map_local(fill, labels.grid, "Labelling"))
+    return whole
+
+
+def _objective(space: Raster, model: Model, n_valid: int) -> float:
+    def of_tile(window: Window) -> float:
+        return tile_objective(space.read(window), space.info, model.space_centres, model.fuzziness)
+
+    return sum(parallel.map_local(of_tile, space.grid)) / n_valid

@@ -1,0 +1,1 @@
+"""What the `swarmseg` command does. `cli.py` only parses its arguments."""

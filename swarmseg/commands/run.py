@@ -1,0 +1,60 @@
+"""`swarmseg run`: the workflow, started from wherever the package is installed."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import swarmseg
+from swarmseg.model.adopting import resolve_settings
+from swarmseg.planning.folders import check_results_folder, with_absolute_paths
+from swarmseg.planning.survey import find_inputs
+from swarmseg.settings.model import known_keys
+
+
+def workflow_folder() -> Path:
+    """A wheel carries a copy of the workflow; a checkout has it beside the package."""
+    package = Path(swarmseg.__file__).parent
+    return package / "bundled" if (package / "bundled").is_dir() else package.parent
+
+
+def run(
+    given: dict[str, Any], cores: str | None, profile: str | None, options: Sequence[str]
+) -> None:
+    """`options` are targets and options for Snakemake itself. Exits with its status."""
+    settings = with_absolute_paths(resolve_settings(given))
+    check_results_folder(settings)
+    if settings.dataset:  # before Snakemake makes the results folder
+        find_inputs(settings.dataset, settings)
+    paths = settings.model_dump(mode="json", include={"dataset", "results", "truth", "model"})
+    home = workflow_folder()
+    arguments = [*options, "--snakefile", home / "Snakefile", "--directory", settings.results]
+    arguments += ["--workflow-profile", home / "profiles" / "default"]
+    if cores or not profile:  # a cluster's profile has its own limit
+        arguments += ["--cores", cores or "all"]
+    if profile:
+        bundled = home / "profiles" / profile
+        arguments += ["--profile", bundled if bundled.is_dir() else profile]
+    pairs = (f"{key}={_as_text(value)}" for key, value in (given | paths).items() if value)
+
+    from snakemake.cli import main
+
+    main([*map(str, arguments), "--config", *pairs])
+
+
+def _as_text(value: Any) -> str:
+    return ",".join(value) if isinstance(value, list) else value
+
+
+def split_words(words: Sequence[str]) -> tuple[list[str], list[str]]:
+    """The settings, the dataset among them, and what is left for Snakemake."""
+    pairs, options = [], []
+    for index, word in enumerate(words):
+        is_pair = re.match(r"[\w.-]+=", word) and not word.startswith("-")
+        if index == 0 and (Path(word).exists() or not (is_pair or word.startswith("-"))):
+            pairs.append(f"dataset={word}")
+        elif not word.startswith("-") and (not options or word.partition("=")[0] in known_keys()):
+            pairs.append(word)
+        else:
+            options.append(word)
+    return pairs, options

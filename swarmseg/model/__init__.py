@@ -1,0 +1,1 @@
+"""A model: fitting one to images, storing it, and labelling an image with it."""

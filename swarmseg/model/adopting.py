@@ -1,0 +1,37 @@
+"""The settings of a run, which a saved model has a say in."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from swarmseg.settings import Settings, check_settings
+from swarmseg.settings.features import Features
+from swarmseg.settings.fitting import Fitting
+from swarmseg.settings.reading import Reading
+from swarmseg.settings.spatial import Spatial
+
+_RECORDED = (Reading, Features, Fitting, Spatial)
+
+
+def resolve_settings(given: Mapping[str, Any]) -> Settings:
+    """A saved model sets k, the features and the scaling.
+
+    Its bands and spatial steps are defaults, so that it gives its own image the same map again.
+    """
+    settings = check_settings(given)
+    if not settings.applies_a_model:
+        return settings
+    from swarmseg.model.model import Model
+
+    model = Model.load(settings.model)
+    fixed = {key: model.settings.get(key) for key in Features.model_fields}
+    fixed |= {"clusters": len(model.centres), "method": None, "seed": model.seed, "seeds": 1}
+    inherited = ["bands", *(Spatial.model_fields if settings.preset == "none" else ())]
+    defaults = {key: model.settings.get(key) for key in inherited}
+    kept = {key: value for key, value in given.items() if key not in settings.parameters}
+    return check_settings(defaults | kept | fixed)
+
+
+def recorded_settings(settings: Settings) -> dict[str, Any]:
+    """The settings that shape a map, as `model.json` keeps them."""
+    keys = {key for group in _RECORDED for key in group.model_fields}
+    return settings.model_dump(mode="json", include=keys)

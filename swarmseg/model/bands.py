@@ -1,0 +1,69 @@
+"""Whether an image has the bands that a model was fitted to."""
+
+import re
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from swarmseg.errors import InputError
+from swarmseg.raster import RasterInfo
+from swarmseg.sampling import Sample
+
+# Another number type is harmless in itself. With values this many times apart it means other units.
+_OTHER_UNITS = 8
+
+
+class Bands(NamedTuple):
+    """An image's bands, with each one's extremes in its own units."""
+
+    names: list[str]
+    dtype: str
+    low: list[float]
+    high: list[float]
+
+    @classmethod
+    def of(cls, info: RasterInfo, sample: Sample) -> "Bands":
+        ends = info.in_units(np.stack([sample.low, sample.high], axis=1))
+        return cls(
+            info.band_names, info.dtype, ends.min(axis=1).tolist(), ends.max(axis=1).tolist()
+        )
+
+    def widened(self, other: "Bands") -> "Bands":
+        low, high = np.minimum(self.low, other.low), np.maximum(self.high, other.high)
+        return self._replace(low=low.tolist(), high=high.tolist())
+
+    def as_json(self) -> dict[str, Any]:
+        return self._asdict()
+
+    def require(self, image: "Bands") -> None:
+        """Refuse an image whose bands do not match these."""
+        ours, theirs = listed(self.names), listed(image.names)
+        if len(image.names) != len(self.names):
+            raise InputError(
+                f"It has {len(image.names)} band(s), but the model was fitted to "
+                f"{len(self.names)} ({ours}). Choose matching ones with `bands`."
+            )
+        if image._are_named() == self._are_named() and _folded(image) != _folded(self):
+            raise InputError(
+                f"Its bands are {theirs}, but the model was fitted to {ours}. "
+                "Choose matching ones with `bands`."
+            )
+        small, large = sorted(max(map(abs, [*bands.low, *bands.high])) for bands in (self, image))
+        if image.dtype != self.dtype and large > _OTHER_UNITS * small:
+            raise InputError(
+                f"Its values ({image._span()}) are not in the model's units ({self._span()})."
+            )
+
+    def _are_named(self) -> bool:
+        return not all(re.fullmatch(r"band_\d+", name) for name in self.names)
+
+    def _span(self) -> str:
+        return f"{self.dtype}, {min(self.low):g} to {max(self.high):g}"
+
+
+def _folded(bands: Bands) -> list[str]:
+    return [name.casefold() for name in bands.names]
+
+
+def listed(names: list[str]) -> str:
+    return ", ".join(names if len(names) <= 14 else [*names[:3], "...", names[-1]])

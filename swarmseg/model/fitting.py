@@ -1,0 +1,96 @@
+"""From training pixels to a model, in the two steps that the workflow caches."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from swarmseg import __version__, clustering, features
+from swarmseg.kernels.pixels import label_values
+from swarmseg.maps.colours import class_colours
+from swarmseg.model.bands import Bands
+from swarmseg.model.model import Model
+from swarmseg.model.training import Training
+from swarmseg.raster import Raster
+from swarmseg.run import Run
+
+if TYPE_CHECKING:
+    from swarmseg.settings import Settings
+
+_PIXELS_FOR_STRETCH = 8192
+
+
+class Fitter:
+    """Fits any number of runs to one set of pixels. Only `fitness=exact` reads the rasters."""
+
+    def __init__(
+        self,
+        training: Training,
+        scaling: features.Scaling,
+        bands: Bands,
+        rasters: Sequence[Raster],
+        settings: "Settings",
+    ) -> None:
+        self.training, self.scaling, self.bands, self.settings = training, scaling, bands, settings
+        self.spaces = [scaling.apply(features.derive(raster, settings)) for raster in rasters]
+        self.scaled = scaling.transform(training.feature_values)
+        self.points = clustering.Points(self.scaled, training.weights)
+
+    def search(self, run: Run, checkpoint: Path | None = None) -> "clustering.Search":
+        return clustering.search(self.points, run, self.settings, self.spaces, checkpoint)
+
+    def refine(
+        self, found: "clustering.Search", run: Run, recorded: dict[str, Any]
+    ) -> tuple[Model, "clustering.Fit"]:
+        """`recorded` are the settings that the model keeps."""
+        fit = clustering.refine(found, self.points, run, self.settings, self.spaces)
+        training = self.training
+        in_bands = training.feature_values is training.values and self.scaling.invertible
+        if in_bands and fit.objective > 0:
+            centres = self.scaling.inverse(fit.centres.T).T
+        else:  # also for a perfect fit, which the scaling's rounding would spoil
+            centres = self._class_means(fit.centres)
+        darkest_first = np.lexsort([*centres.T, centres.mean(axis=1)])
+        centres = np.ascontiguousarray(centres[darkest_first])
+        model = Model(
+            method=run.method,
+            seed=run.seed,
+            centres=centres,
+            feature_centres=None if in_bands else fit.centres[darkest_first],
+            scaling=self.scaling,
+            fuzziness=self.settings.fuzziness if fit.fuzzy else None,
+            bands=self.bands,
+            colours=class_colours(centres, training.info, *self._stretch),
+            settings=recorded,
+            version=__version__,
+        )
+        return model, fit
+
+    def _class_means(self, feature_centres: np.ndarray) -> np.ndarray:
+        """Each class's mean in the image's own bands, as (k, n_bands)."""
+        values, weights = self.training.values, self.training.weights
+        classes = label_values(self.scaled, feature_centres)
+        means = []
+        for number, centre in enumerate(feature_centres, 1):
+            members = np.flatnonzero(classes == number)
+            if not len(members):  # a fuzzy centre may be nearest to no pixel
+                members = np.square(self.scaled.T - centre).sum(axis=1).argmin(keepdims=True)
+            first = values[:, members[0]]
+            offsets = values[:, members] - first[:, None]
+            shares = None if weights is None else weights[members]
+            means.append(first + np.average(offsets, axis=1, weights=shares))
+        return np.array(means)
+
+    @cached_property
+    def _stretch(self) -> np.ndarray:
+        """Each band's 2nd and 98th percentile."""
+        values, weights = self.training.values, self.training.weights
+        picks = np.random.default_rng(0).choice(
+            values.shape[1],
+            _PIXELS_FOR_STRETCH,
+            p=None if weights is None else weights / weights.sum(),
+        )
+        ordered = np.sort(values[:, picks])
+        return ordered[:, [len(picks) // 50, -len(picks) // 50]].T

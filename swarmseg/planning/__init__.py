@@ -1,0 +1,1 @@
+"""What the Snakefile needs: the settings checked, the dataset surveyed, and the jobs laid out."""

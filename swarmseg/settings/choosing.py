@@ -1,0 +1,60 @@
+"""Settings that choose the images, and the runs on each of them."""
+
+from itertools import product
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, Field, NonNegativeInt
+
+from swarmseg import methods
+from swarmseg.limits import MAX_CLUSTERS, MAX_RUNS
+from swarmseg.run import Run
+from swarmseg.settings.fields import Group, OneOrMore, one_of
+from swarmseg.settings.presets import PRESETS
+
+Clusters = Annotated[int, Field(ge=1, le=MAX_CLUSTERS)] | Literal["auto"]
+Method = Annotated[str, AfterValidator(one_of([*methods.METHOD_NAMES, "all"]))]
+
+
+class Choosing(Group):
+    dataset: Path | None = None
+    """A folder, searched recursively, or one image. It is only read. Default: the example."""
+
+    results: Path = Path("results")
+    """The folder for everything that is written, caches and logs included."""
+
+    clusters: Annotated[list[Clusters], OneOrMore, Field(min_length=1)] = [8]
+    """The number of classes: a number, a list such as `[3,5,8]`, or `auto`."""
+
+    method: Annotated[list[Method], OneOrMore, Field(min_length=1)] = ["memetic"]
+    """A method's name, a list of names, or `all`."""
+
+    seed: NonNegativeInt = 0
+    """The first seed."""
+
+    seeds: Annotated[int, Field(ge=1, le=MAX_RUNS)] = 1
+    """How many times to repeat each fit, with seeds counting up."""
+
+    preset: Annotated[str, AfterValidator(one_of(PRESETS))] = "none"
+    """`landcover` or `photo`: a bundle of other settings. Those that you give win."""
+
+    model: Annotated[str, Field(min_length=1)] = "per-image"
+    """`shared` fits one model to the dataset. The path of a `model.json` applies that model."""
+
+    @property
+    def applies_a_model(self) -> bool:
+        return self.model not in ("per-image", "shared")
+
+    @property
+    def method_names(self) -> list[str]:
+        names = [*methods.ALL, *self.method] if "all" in self.method else self.method
+        return [name for name in dict.fromkeys(names) if name != "all"]
+
+    @property
+    def runs(self) -> list[Run]:
+        seeds = range(self.seed, self.seed + self.seeds)
+        runs = (
+            Run(method, "auto" if methods.finds_k(method) else clusters, seed)
+            for method, clusters, seed in product(self.method_names, self.clusters, seeds)
+        )
+        return list(dict.fromkeys(runs))

@@ -1,0 +1,42 @@
+"""What every job does around its stage: logging, threads, failures, and its receipt."""
+
+import logging
+from importlib import import_module
+from itertools import product
+
+from swarmseg import parallel
+from swarmseg.results.failures import Failure
+from swarmseg.results.layout import Layout, done_file, log_file
+from swarmseg.results.locks import mark_working
+from swarmseg.results.plan import Plan
+from swarmseg.results.receipts import Receipt
+from swarmseg.run import Run
+from swarmseg.stages.work import StepFailed, Work, log
+
+
+def run_job(layout: Layout, stage: str, name: str, threads: int) -> None:
+    """Call the stage for each of the job's images and runs. A job may have neither."""
+    with mark_working(layout):
+        _log_to_file(layout, stage, name)
+        plan = Plan.load(layout)
+        job, work = plan.jobs[stage][name], Work(plan, layout, stage in plan.forced)
+        function = getattr(import_module(f"swarmseg.stages.{stage}"), stage)
+
+        def call(task: tuple[str | None, Run | None]) -> None:
+            try:
+                function(work, *task)
+            except StepFailed as failed:
+                work.failures.append(Failure(task[0] or "", *failed.args))
+
+        tasks = list(product(job.images or [None], job.runs or [None]))
+        with parallel.using(threads, plan.settings["scheduler"], plan.settings["workers"]):
+            list(parallel.map_local(call, tasks, f"{stage} {name}"))
+        outcome = {"failures": sorted(work.failures), "warnings": sorted(set(work.warnings))}
+        Receipt(job.key, work.files, outcome).save(layout.root / done_file(stage, name))
+
+
+def _log_to_file(layout: Layout, stage: str, name: str) -> None:
+    path = layout.root / log_file(stage, name)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    logging.basicConfig(filename=path, encoding="utf-8", format="%(asctime)s %(message)s")
+    log.setLevel(logging.INFO)

@@ -1,0 +1,108 @@
+"""The steps of one job, each of which is skipped if its receipt still holds."""
+
+import logging
+import shutil
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
+
+from swarmseg.errors import DISK_FULL, DamagedCacheError, RunError, SwarmsegError
+from swarmseg.results.failures import Failure
+from swarmseg.results.layout import Layout
+from swarmseg.results.plan import Plan
+from swarmseg.results.receipts import Receipt, Stamp, digest, stamps
+from swarmseg.run import Run
+
+if TYPE_CHECKING:
+    from swarmseg.settings import Settings
+
+log = logging.getLogger("swarmseg")
+
+
+class Done(NamedTuple):
+    result: Any = None  # plain JSON
+    files: Iterable[Path] = ()  # if one of these changes, the step is redone
+
+
+class StepFailed(Exception):
+    """A step of this image failed, now or in an earlier stage. Holds the kind and the reason."""
+
+
+class Work:
+    def __init__(self, plan: Plan, layout: Layout, forced: bool = False) -> None:
+        self.plan, self.layout, self.forced = plan, layout, forced
+        self.files: dict[str, Stamp] = {}  # all that this job vouches for
+        self.failures: list[Failure] = []
+        self.warnings: list[str] = []
+
+    def settings(self, step: str) -> "Settings":
+        """Only those in the step's key, so that it cannot depend on another without notice."""
+        return cast("Settings", SimpleNamespace(**self.plan.steps[step].settings))
+
+    def step(
+        self, name: str, image: str | None, run: Run | None, do: Callable[[], Done], *depends: Any
+    ) -> Any:
+        """The result of `do`, from its receipt if there is one. `depends` join its key."""
+        path, root = self._receipt_path(name, image, run), self.layout.root
+        key = self.key(name, image, run, depends)
+        receipt = Receipt.load(path)
+        if self.forced or not receipt or receipt.failure or not receipt.holds(key, root):
+            label = " ".join([name, image or "the dataset", run.name if run else ""]).strip()
+            try:
+                done = do()
+                receipt = Receipt(key, stamps(done.files, root), done.result)
+                log.info("%s: done", label)
+            except Exception as error:
+                receipt = Receipt(key, failure=_failure(error, label))
+            receipt.save(path)
+        self.files |= receipt.files | stamps([path], root)
+        return _result(receipt)
+
+    def result(self, name: str, image: str | None, run: Run | None = None) -> Any:
+        """What a step of an earlier stage gave."""
+        receipt = Receipt.load(self._receipt_path(name, image, run))
+        if receipt is None:
+            raise RunError("The cache changed during the run. Run the same command again.")
+        return _result(receipt)
+
+    def discard_outdated(self, name: str, image: str, run: Run, *depends: Any) -> None:
+        """Remove a step's outputs if they describe something else now, unless they were edited."""
+        path, root = self._receipt_path(name, image, run), self.layout.root
+        receipt = Receipt.load(path)
+        if not receipt or receipt.key == self.key(name, image, run, depends):
+            return
+        if receipt.holds(receipt.key, root):
+            folder = self.layout.map(image, run)
+            inside = (root / file for file in receipt.files if (root / file).is_relative_to(folder))
+            for output in {folder / file.relative_to(folder).parts[0] for file in inside}:
+                shutil.rmtree(output) if output.is_dir() else output.unlink()
+        path.unlink()
+
+    def key(self, name: str, image: str | None, run: Run | None, depends: tuple[Any, ...]) -> str:
+        return digest(self.plan.key(name, image, run), depends)
+
+    def _receipt_path(self, name: str, image: str | None, run: Run | None) -> Path:
+        return self.layout.work(image, run) / f"{name}.json"
+
+
+def _failure(error: Exception, label: str) -> list[str]:
+    """One image's fault is recorded, so that the others finish. The whole run's is raised."""
+    is_full = isinstance(error, OSError) and error.errno in DISK_FULL
+    if is_full or isinstance(error, RunError):
+        raise error
+    if isinstance(error, StepFailed):
+        return list(error.args)
+    if isinstance(error, DamagedCacheError):
+        shutil.rmtree(error.args[0], ignore_errors=True)
+    if isinstance(error, SwarmsegError | OSError):
+        log.error("%s: %s", label, error)
+        return [type(error).__name__, str(error)]
+    log.error("%s: failed", label, exc_info=error)
+    return [type(error).__name__, f"swarmseg failed ({error!r}); `logs` has the details."]
+
+
+def _result(receipt: Receipt) -> Any:
+    if receipt.failure:
+        raise StepFailed(*receipt.failure)
+    return receipt.result

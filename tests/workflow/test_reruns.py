@@ -1,0 +1,87 @@
+import os
+import shutil
+import sys
+
+import pytest
+
+from tests.rasters import stripes
+from tests.workflows import CHECKOUT, DEFAULT_RUN, call, rules_run, write_image
+
+
+@pytest.fixture
+def done(project):
+    for seed, name in enumerate("ab"):
+        write_image(project.dataset / f"{name}.tif", seed=seed)
+    project.run()
+    return project
+
+
+def test_only_new_or_replaced_images_are_computed(done):
+    assert "Nothing to be done" in done.run(cores=1)
+    before = done.times("maps/a.tif/**/*")
+    write_image(done.dataset / "c.tif", seed=2)
+    replaced = done.dataset / "b.tif"
+    was = replaced.stat()
+    write_image(replaced, stripes([200, 120, 40])[0])
+    os.utime(replaced, ns=(was.st_atime_ns, was.st_mtime_ns))
+    assert replaced.stat().st_size == was.st_size
+    done.run()
+    assert done.times("maps/a.tif/**/*") == before
+    assert done.labels("b.tif")[0, 0] == 3
+
+    (done.dataset / "a.tif").unlink()
+    done.run()
+    assert [row["image"] for row in done.table("metrics.csv")] == ["b.tif", "c.tif"]
+    assert done.times("maps/a.tif/**/*") == before
+
+
+def test_a_setting_reruns_its_own_stage_and_those_after_it(done):
+    assert rules_run(done.run(metrics="psnr")) == {"evaluate", "report"}
+    assert rules_run(done.run(clusters=2)) == {"optimise", "refine", "evaluate", "report"}
+    pixels = done.times("cache/pixels/**/*")
+    done.run("maps", scale="zscore")
+    assert done.model("a.tif")["scaling"]["name"] == "zscore"
+    assert not (done.folder_of("a.tif") / "classes.csv").exists()
+    done.run("maps")
+    assert done.model("a.tif")["scaling"]["name"] == "none"
+    assert done.times("cache/pixels/**/*") == pixels
+
+
+def test_deleted_and_damaged_outputs_come_back(done):
+    maps = done.map_bytes()
+    (done.folder_of("a.tif") / "labels.tif").unlink()
+    (done.folder_of("b.tif") / "classes.csv").write_text("class")
+    (done.results / "report.html").unlink()
+    assert rules_run(done.run()) == {"refine", "evaluate", "report"}
+    assert done.map_bytes() == maps
+    assert len(done.table(f"maps/b.tif/{DEFAULT_RUN}/classes.csv")) == 3
+    assert (done.results / "report.html").exists()
+
+
+def test_clean_frees_the_pixels_and_keeps_the_results(done):
+    (done.results / "cache/pixels/mine.txt").write_text("not swarmseg's")
+    maps = done.times("maps/**/*")
+    call([sys.executable, "-m", "swarmseg", "clean", done.results], done.folder)
+    assert [path.name for path in done.results.glob("cache/pixels/*")] == ["mine.txt"]
+    assert "Nothing to be done" in done.run()
+    done.run("maps", clusters="2,3")
+    assert done.labels("a.tif", "memetic_k2_seed0").max() == 2
+    assert done.times(f"maps/*/{DEFAULT_RUN}/*") == maps
+
+
+def test_a_forced_rule_does_its_work_again(done):
+    before = done.times("maps/a.tif/*/labels.tif")
+    done.run("maps", "--forcerun", "refine")
+    assert done.times("maps/a.tif/*/labels.tif") != before
+
+
+def test_changed_code_reruns_the_stages_that_use_it(project):
+    write_image(project.dataset / "a.tif")
+    package = project.folder / "code" / "swarmseg"
+    shutil.copytree(CHECKOUT / "swarmseg", package)
+    environment = os.environ | {"PYTHONPATH": str(package.parent)}
+    call(project.command(), project.folder, env=environment)
+    with (package / "metrics" / "tables.py").open("a") as source:
+        source.write("# edited\n")
+    printed = call(project.command("--dry-run"), project.folder, env=environment)
+    assert rules_run(printed) == {"evaluate", "report"}
