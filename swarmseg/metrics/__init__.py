@@ -3,7 +3,8 @@
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from swarmseg.metrics.evaluation import Case, Evaluation, evaluate
+    from swarmseg.metrics.case import Case, Evaluation
+    from swarmseg.metrics.evaluation import evaluate
 
 __all__ = ["Case", "Evaluation", "evaluate"]
 

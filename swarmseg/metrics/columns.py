@@ -34,6 +34,5 @@ SCORES: dict[str, Score] = {
 }
 
 ALWAYS = ("objective_before", "objective", "data_range")
-METRIC_NAMES = tuple(name for name in SCORES if name not in ALWAYS)
 REGION_SCORES = ("f", "f_prime", "q", "f_squared", "f_prime_squared", "q_squared")
 TRUTH_SCORES = ("accuracy", "kappa", "miou", "ari", "pri", "voi")

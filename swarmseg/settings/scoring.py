@@ -1,13 +1,53 @@
 """Settings that decide how a map is judged."""
 
+import re
 from pathlib import Path
+from typing import Annotated, Any
 
-from swarmseg.settings.fields import Group
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from swarmseg.settings.fields import Group, OneOrMore, one_of
+
+METRICS = (
+    *("psnr", "ssim", "fsim", "fsimc", "vpc", "vpe"),
+    *("f", "f_prime", "q", "f_squared", "f_prime_squared", "q_squared"),
+    *("accuracy", "kappa", "miou", "ari", "pri", "voi"),
+)
+
+
+def _as_label(value: Any) -> int | str | None:
+    """A whole number, or a colour as `#rrggbb`."""
+    if value is None:
+        return None
+    text = re.sub(r"[\s'\"\[\]()]", "", str(value)).lower()
+    if re.fullmatch(r"-?\d+(\.0*)?", text):
+        return int(text.partition(".")[0])
+    if re.fullmatch(r"#[0-9a-f]{6}", text):
+        return text
+    if re.fullmatch(r"\d+,\d+,\d+", text) and max(parts := list(map(int, text.split(",")))) < 256:
+        return f"#{bytes(parts).hex()}"
+    raise ValueError("it must be a whole number, or a colour such as `#ff8000` or `255,128,0`")
+
+
+_Metric = Annotated[str, AfterValidator(one_of(("all", *METRICS)))]
 
 
 class Scoring(Group):
-    truth: Path | None = None
-    """A folder of reference labels, matched to images by stem, with or without `_gt`."""
+    metrics: Annotated[list[_Metric], OneOrMore] | None = None
+    """The scores to work out: a list of columns of metrics.csv, or `all`. Default: `psnr`, `ssim`
+    and `fsim`; `vpc` and `vpe` for fuzzy methods; `f`, `f_prime` and `q` for small images."""
 
-    truth_ignore: int | None = None
-    """The reference label that means unlabelled. Default: the reference's nodata."""
+    exact_scores: bool = False
+    """Score every pixel and band of a huge image, where the default estimates from a sample."""
+
+    data_range: Annotated[float, Field(gt=0, allow_inf_nan=False)] | None = None
+    """The range of values that PSNR, SSIM, FSIM, F and Q assume, in the image's own units. Default:
+    the type's for integers of up to 16 bits, 1 for values within 0 to 1, else the image's own."""
+
+    truth: Path | None = None
+    """A folder of reference labels, matched to images by stem, with or without `_gt`. Or one
+    file, for all images."""
+
+    truth_ignore: Annotated[int | str | None, BeforeValidator(_as_label)] = None
+    """The reference label that means unlabelled, besides the reference's nodata: a number, or a
+    colour as `255,128,0` or `#ff8000`."""

@@ -1,0 +1,59 @@
+"""What is judged, and what comes of it."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from swarmseg.raster import Labels, Raster, Tile
+from swarmseg.results.records import ClassRecord, TruthRecord
+
+Scores = dict[str, float | None]
+
+
+@dataclass(frozen=True)
+class Case:
+    """One image and its final map. The segmented image is `centres[labels - 1]`."""
+
+    raster: Raster
+    space: Raster  # what was clustered: the image after features and scaling
+    labels: Labels
+    centres: np.ndarray  # (n_classes, n_bands), in the image's own units
+    space_centres: np.ndarray  # (k, the space's bands), as are the next
+    start_centres: np.ndarray  # before refinement
+    fuzziness: float | None
+    low: np.ndarray  # (n_bands,): the extremes over valid pixels, in the image's own units
+    high: np.ndarray
+    names: list[str]
+    colours: list[str]
+    truth: Path | None = None
+    image: str = ""  # its name, which picks the page of a reference that has several
+
+    def class_values(self, band: int) -> np.ndarray:
+        """One band of the segmented image for each label, with 0 for the label of no class."""
+        return np.concatenate([[0.0], self.centres[:, band]])
+
+
+@dataclass(frozen=True)
+class Agreement:
+    """What comparing a map with its reference gave."""
+
+    scores: Scores = field(default_factory=dict)
+    record: TruthRecord | None = None
+    notes: list[str] = field(default_factory=list)
+    error: str | None = None
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """The first six fields are those of a `MapRecord`."""
+
+    valid_pixels: int
+    scores: dict[str, float | str | None]
+    estimated: list[str]
+    classes: list[ClassRecord]
+    truth: TruthRecord | None
+    notes: list[str]
+    truth_error: str | None  # why the reference could not be used
+    thumbnail: Tile  # in the image's own units
+    label_thumbnail: np.ndarray

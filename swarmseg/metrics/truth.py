@@ -1,0 +1,92 @@
+"""A map beside its reference labels."""
+
+from pathlib import Path
+
+import numpy as np
+
+from swarmseg.errors import InputError
+from swarmseg.metrics.agreement import compare_partitions, match_classes
+from swarmseg.metrics.case import Agreement, Case
+from swarmseg.metrics.colour_codes import NEAR, class_of_each, unpack
+from swarmseg.metrics.overlaps import Overlaps, count_overlaps, too_many_values
+from swarmseg.metrics.reference import open_reference, read_annotators
+from swarmseg.regions.connected import label_regions
+
+_MOST_CLASSES = 4096
+_LOSSY_SUFFIXES = (".jpg", ".jpeg")
+
+
+def compare_with_truth(case: Case, path: Path, ignore: int | str | None) -> Agreement:
+    """Raises `InputError` for a reference that is unreadable, on another grid or not of labels."""
+    if annotators := read_annotators(path, case.raster.info):
+        return _with_annotators(case, annotators, ignore)
+    reference, notes = open_reference(path, case)
+    is_colour = reference.info.n_bands == 3
+    is_lossy = path.suffix.lower() in _LOSSY_SUFFIXES
+    overlaps = count_overlaps(reference, case.labels, with_clues=is_colour or is_lossy)
+    values, counts = _without_noise(overlaps, is_colour, is_lossy)
+    is_noisy = len(values) < len(overlaps.values)
+    if is_noisy:
+        notes.append(
+            f"The reference is noisy: its {len(overlaps.values):,} values "
+            f"were taken for the nearest of {len(values)} classes."
+        )
+    if len(values) > _MOST_CLASSES:
+        raise too_many_values(len(values))
+
+    colours, palette = _channels(values, is_colour), reference.header.palette
+    if isinstance(ignore, str) and palette is not None:
+        colours = palette[:, :3].take(values, axis=0, mode="clip").astype(float)
+    keep = counts[:, 1:].any(axis=1) & ~_is_ignored(colours, ignore, NEAR if is_noisy else 0)
+    if not keep.any():
+        raise InputError("It labels none of the image's valid pixels.")
+    names = [f"#{value:06x}" if is_colour else _number(value) for value in values[keep].tolist()]
+    return Agreement(*match_classes(counts[keep, 1:], names), notes)
+
+
+def _with_annotators(
+    case: Case, annotators: list[np.ndarray], ignore: int | str | None
+) -> Agreement:
+    """Annotators draw regions, not classes, so the map is split into its connected regions."""
+    regions = label_regions(case.labels.read(case.labels.grid.whole))[0]
+    scores = []
+    for segments in annotators:
+        known = (regions > 0) & (segments != ignore if isinstance(ignore, int) else True)
+        if known.any():
+            scores.append(compare_partitions(regions[known], segments[known]))
+    if not scores:
+        raise InputError("It labels none of the image's valid pixels.")
+    return Agreement(dict(zip(("pri", "voi"), np.mean(scores, axis=0), strict=True)))
+
+
+def _without_noise(
+    overlaps: Overlaps, is_colour: bool, is_lossy: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """The values that are classes, and their counts."""
+    values, counts, clues = overlaps
+    if not len(values) or not (is_colour or is_lossy):
+        return values, counts
+    colours = _channels(values, is_colour)
+    if not is_lossy and (colours == colours[:, :1]).all():  # label numbers, saved as grey colours
+        return values, counts
+    classes = class_of_each(colours, counts.sum(axis=1), clues, is_lossy)
+    mains, rows = np.unique(classes, return_inverse=True)
+    merged = np.zeros((len(mains), counts.shape[1]), np.int64)
+    np.add.at(merged, rows, counts)
+    return values[mains], merged
+
+
+def _channels(values: np.ndarray, is_colour: bool) -> np.ndarray:
+    return unpack(values) if is_colour else values[:, None].astype(float)
+
+
+def _is_ignored(colours: np.ndarray, ignore: int | str | None, tolerance: int) -> np.ndarray:
+    """A number also stands for that grey in a colour mask, and a grey for that number."""
+    if ignore is None:
+        return np.zeros(len(colours), bool)
+    wanted = list(bytes.fromhex(ignore[1:])) if isinstance(ignore, str) else [ignore]
+    return np.abs(colours - wanted).max(axis=1) <= tolerance
+
+
+def _number(value: float) -> str:
+    return str(int(value)) if value == int(value) else f"{value:.7g}"
