@@ -5,11 +5,13 @@ but is not itself absorbed, and what cannot be decided yet is left for a later, 
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from itertools import chain, repeat
 
 import numpy as np
 
 from swarmseg.kernels.compiling import inline, kernel
+from swarmseg.regions.connected import find_root
 from swarmseg.regions.graph import RegionGraph
 from swarmseg.tiles import Window
 
@@ -17,7 +19,8 @@ from swarmseg.tiles import Window
 class Rule(ABC):
     n_classes: int
     n_bands: int
-    limits: list[float]  # the highest cost in each round; the last holds until nothing changes
+    limits: Sequence[float]  # the highest cost in each round; the last holds until nothing changes
+    chains: bool  # may a guest bring along the guests that it has taken in the same round?
 
     @abstractmethod
     def values(self, window: Window) -> np.ndarray:
@@ -40,7 +43,7 @@ def settle(graph: RegionGraph, is_open: np.ndarray, rule: Rule) -> tuple[np.ndar
     renumberings = []
     for limit in chain(rule.limits, repeat(rule.limits[-1])):
         costs = rule.costs(graph, is_open)
-        roots, n_absorbed = _absorb(graph.areas, is_open, graph.pairs, costs, limit)
+        roots, n_absorbed = _absorb(graph.areas, is_open, graph.pairs, costs, limit, rule.chains)
         if n_absorbed:
             graph, numbers = graph.joined(roots)
             is_open = _mask(numbers[is_open], len(graph.areas))
@@ -65,7 +68,7 @@ def _mask(members: np.ndarray, n: int) -> np.ndarray:
 @inline
 def guest_and_host(areas: np.ndarray, is_open: np.ndarray, pair: np.ndarray) -> tuple[int, int]:
     """Which of two regions would be absorbed, and by which: an open one ranks above any size."""
-    first, second = pair[0], pair[1]
+    first, second = np.uint32(pair[0]), np.uint32(pair[1])
     by_size = (is_open[first] == is_open[second]) & (areas[first] < areas[second])
     second_hosts = by_size | (is_open[second] > is_open[first])
     return (first if second_hosts else second), (second if second_hosts else first)
@@ -73,29 +76,34 @@ def guest_and_host(areas: np.ndarray, is_open: np.ndarray, pair: np.ndarray) -> 
 
 @kernel
 def _absorb(
-    areas: np.ndarray, is_open: np.ndarray, pairs: np.ndarray, costs: np.ndarray, limit: float
+    areas: np.ndarray,
+    is_open: np.ndarray,
+    pairs: np.ndarray,
+    costs: np.ndarray,
+    limit: float,
+    chains: bool,
 ) -> tuple[np.ndarray, int]:
     """One round: a region goes over its cheapest border, if it is the guest there.
 
-    No region is both host and guest in a round, as costs are stale once a region has changed.
     Returns each region's root and the number of guests.
     """
-    cheapest, hosts = np.empty(len(areas)), np.empty(len(areas), np.int32)
+    cheapest, hosts = np.empty(len(areas)), np.empty(len(areas), np.uint32)
     roots, has_guests = np.empty(len(areas), np.int32), np.zeros(len(areas), np.bool_)
     for region in range(len(areas)):
         cheapest[region], hosts[region], roots[region] = np.inf, region, region
     for border in range(len(pairs)):
-        cost = costs[border]
-        if cost <= limit:
-            guest, host = guest_and_host(areas, is_open, pairs[border])
-            if not is_open[guest]:
-                hosts[guest] = host if cost < cheapest[guest] else hosts[guest]
-                hosts[host] = host if cost < cheapest[host] else hosts[host]
-                cheapest[guest] = min(cost, cheapest[guest])
-                cheapest[host] = min(cost, cheapest[host])
+        if costs[border] > limit:
+            continue
+        guest, host = guest_and_host(areas, is_open, pairs[border])
+        cost = np.inf if is_open[guest] else costs[border]
+        for region in (guest, host):
+            known, known_host = cheapest[region], hosts[region]
+            cheapest[region], hosts[region] = min(cost, known), host if cost < known else known_host
     n_absorbed = 0
     for region, host in enumerate(hosts):
-        if host != region and not has_guests[region] and roots[host] == host:
+        if host != region and (chains or (not has_guests[region] and roots[host] == host)):
             roots[region], has_guests[host] = host, True
             n_absorbed += 1
+    for region in range(len(areas)):
+        roots[region] = find_root(roots, region)
     return roots, n_absorbed

@@ -9,12 +9,15 @@ from swarmseg.regions.connected import region_areas, sum_by_region
 
 
 class RegionGraph(NamedTuple):
-    """Regions count from 0 here: the region with id 1 in a map is the graph's first."""
+    """Regions count from 0 here: the region with id 1 in a map is the graph's first.
+
+    Without bands it only matters which regions touch, and a pair may come more than once.
+    """
 
     areas: np.ndarray  # (n,) int64
     sums: np.ndarray  # (n, n_bands) of the pixels' values
     classes: np.ndarray  # (n,)
-    pairs: np.ndarray  # (n_borders, 2) int32: the regions on the two sides
+    pairs: np.ndarray  # (n_borders, 2) int32: the regions on the two sides, the lower first
     borders: np.ndarray  # (n_borders, 2) float32: the length, and the summed steps in value across
 
     def joined(self, roots: np.ndarray) -> tuple["RegionGraph", np.ndarray]:
@@ -23,29 +26,33 @@ class RegionGraph(NamedTuple):
         numbers, kept = _ranks(is_root).take(roots), np.flatnonzero(is_root)
         areas, sums = np.zeros(len(kept), np.int64), np.zeros((len(kept), self.sums.shape[1]))
         _add_regions(numbers, self.areas, self.sums, areas, sums)
-        borders = _add_borders(numbers, len(kept), self.pairs, self.borders)
-        return RegionGraph(areas, sums, self.classes.take(kept), *borders), numbers
+        pairs, borders = _renumber_borders(numbers, self.pairs, self.borders)
+        graph = RegionGraph(areas, sums, self.classes.take(kept), pairs, borders)
+        return graph.without_repeats() if sums.size else graph, numbers
+
+    def without_repeats(self) -> "RegionGraph":
+        pairs, borders = _add_repeats(len(self.areas), self.pairs, self.borders)
+        return self._replace(pairs=pairs, borders=borders)
 
     def only(self, kept: np.ndarray) -> "RegionGraph":
         """The regions of a mask, and the borders among them."""
-        among = kept.take(self.pairs[:, 0]) & kept.take(self.pairs[:, 1])
+        among = np.flatnonzero(kept.take(self.pairs[:, 0]) & kept.take(self.pairs[:, 1]))
         pairs, borders = _ranks(kept).take(self.pairs[among]), self.borders[among]
-        return RegionGraph(self.areas[kept], self.sums[kept], self.classes[kept], pairs, borders)
+        graph = RegionGraph(self.areas[kept], self.sums[kept], self.classes[kept], pairs, borders)
+        return graph.without_repeats()
 
 
 def graph_of(
     ids: np.ndarray, n_regions: int, classes: np.ndarray, values: np.ndarray
 ) -> RegionGraph:
     """The graph of a numbered map with (n_bands, height, width) float32 values."""
-    region_classes = np.zeros(n_regions + 1, np.uint16)
-    region_classes[ids] = classes
-    pairs, borders = find_borders(ids, values, along_rows=True)
-    return RegionGraph(
+    graph = RegionGraph(
         region_areas(ids, n_regions)[1:],
         sum_by_region(ids, n_regions, values)[1:],
-        region_classes[1:],
-        *_add_borders(np.arange(n_regions, dtype=np.int32), n_regions, pairs, borders),
+        _classes_of_regions(ids.ravel(), n_regions, classes.ravel())[1:],
+        *find_borders(ids, values, along_rows=True),
     )
+    return graph.without_repeats() if len(values) else graph
 
 
 @kernel
@@ -59,7 +66,7 @@ def find_borders(
     height, width = ids.shape
     pairs = np.empty((2 * ids.size, 2), np.int32)
     borders = np.empty((2 * ids.size, 2), np.float32)
-    columns, n = np.empty(width + 1, np.uint32), 0
+    columns, n = np.empty(width + 1, np.uint32), np.uint64(0)
     for y in range(height):
         for down in range(0 if along_rows else 1, 2 if y + 1 < height else 1):
             here, there, n_columns = ids[y], ids[y + down, 1 - down :], 0
@@ -70,14 +77,22 @@ def find_borders(
                 squared = np.float32(0)
                 for band in range(len(values)):
                     squared += (values[band, y, x] - values[band, y + down, x + 1 - down]) ** 2
-                pairs[n, 0], pairs[n, 1] = here[x] - 1, there[x] - 1
+                pairs[n, 0], pairs[n, 1] = min(here[x], there[x]) - 1, max(here[x], there[x]) - 1
                 borders[n, 0], borders[n, 1] = 1, np.sqrt(squared)
-                n += 1
+                n += np.uint64(1)
     return pairs[:n], borders[:n]
 
 
 def _ranks(mask: np.ndarray) -> np.ndarray:
     return np.cumsum(mask, dtype=np.int32) - np.int32(1)
+
+
+@kernel
+def _classes_of_regions(ids: np.ndarray, n_regions: int, classes: np.ndarray) -> np.ndarray:
+    of_regions = np.zeros(n_regions + 1, np.uint16)
+    for i in range(len(ids)):
+        of_regions[np.uint32(ids[i])] = classes[i]
+    return of_regions
 
 
 @kernel
@@ -95,35 +110,44 @@ def _add_regions(
 
 
 @kernel
-def _add_borders(
-    numbers: np.ndarray, n_regions: int, pairs: np.ndarray, borders: np.ndarray
+def _renumber_borders(
+    numbers: np.ndarray, pairs: np.ndarray, borders: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Renumber the pairs, drop those inside a region, and add up those that repeat.
-
-    A counting sort by the lower region brings the repeats together.
-    """
-    ends = np.zeros(n_regions + 2, np.uint32)
+    """Those that now lie inside a region are dropped."""
+    new_pairs, new_borders = np.empty(pairs.shape, np.int32), np.empty(pairs.shape, np.float32)
+    n = np.uint64(0)
     for old in range(len(pairs)):
-        first, second = numbers[pairs[old, 0]], numbers[pairs[old, 1]]
-        ends[(min(first, second) if first != second else n_regions) + 1] += 1
+        first, second = numbers[np.uint32(pairs[old, 0])], numbers[np.uint32(pairs[old, 1])]
+        new_pairs[n, 0], new_pairs[n, 1] = min(first, second), max(first, second)
+        new_borders[n, 0], new_borders[n, 1] = borders[old, 0], borders[old, 1]
+        n += np.uint64(first != second)
+    return new_pairs[:n], new_borders[:n]
+
+
+@kernel
+def _add_repeats(
+    n_regions: int, pairs: np.ndarray, borders: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Add up the borders of each pair. A counting sort by first region brings them together."""
+    ends, order = np.zeros(n_regions + 1, np.uint32), np.empty(len(pairs), np.uint32)
+    for old in range(len(pairs)):
+        ends[np.uint32(pairs[old, 0] + 1)] += 1
     for region in range(n_regions):
         ends[region + 1] += ends[region]
-    order, n_kept = np.empty(len(pairs), np.uint32), ends[n_regions]
     for old in range(len(pairs)):
-        first, second = numbers[pairs[old, 0]], numbers[pairs[old, 1]]
-        lower = min(first, second) if first != second else n_regions
-        order[ends[lower]] = old
-        ends[lower] += 1
-    new_pairs, new_borders = np.empty((n_kept, 2), np.int32), np.zeros((n_kept, 2), np.float32)
-    met_by, place, n = np.zeros(n_regions, np.int32), np.zeros(n_regions, np.uint32), 0
-    for old in order[:n_kept]:
-        first, second = numbers[pairs[old, 0]], numbers[pairs[old, 1]]
-        lower, higher = min(first, second), max(first, second)
-        is_new = met_by[higher] != lower + 1
-        new = n if is_new else np.int64(place[higher])
-        met_by[higher], place[higher] = lower + 1, new
-        n += is_new
-        new_pairs[new, 0], new_pairs[new, 1] = lower, higher
+        first = np.uint32(pairs[old, 0])
+        order[ends[first]] = old
+        ends[first] += 1
+    new_pairs, new_borders = np.empty(pairs.shape, np.int32), np.zeros(pairs.shape, np.float32)
+    met_by, place = np.zeros(n_regions, np.int32), np.zeros(n_regions, np.uint32)
+    n = np.uint64(0)
+    for old in order:
+        first, second = pairs[old, 0], np.uint32(pairs[old, 1])
+        is_new, known = met_by[second] != first + 1, np.uint64(place[second])
+        new = n if is_new else known
+        met_by[second], place[second] = first + 1, new
+        n += np.uint64(is_new)
+        new_pairs[new, 0], new_pairs[new, 1] = first, second
         new_borders[new, 0] += borders[old, 0]
         new_borders[new, 1] += borders[old, 1]
     return new_pairs[:n], new_borders[:n]

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from swarmseg.features.derived import band_in_units, with_float_bands
+from swarmseg.features.derived import band_in_units
 from swarmseg.kernels.compiling import kernel
-from swarmseg.kernels.pixels import label_tile
-from swarmseg.raster import Raster, Tile
+from swarmseg.kernels.pixels import label_values
+from swarmseg.raster import Raster
 from swarmseg.regions.absorption import Rule, guest_and_host
 from swarmseg.regions.blocks import pieces
 from swarmseg.regions.graph import RegionGraph
@@ -25,6 +25,8 @@ class Merging(Rule):
     Size is a * b / (a + b) for areas a and b, as in Ward's method. A region ends in the class
     whose centre is nearest to its mean.
     """
+
+    chains = False  # a region's costs are stale once it has grown
 
     def __init__(self, strength: float, space: Raster, centres: np.ndarray) -> None:
         self.space, self.limits = space, (strength * _SHARES_OF_LIMIT).tolist()
@@ -46,9 +48,7 @@ class Merging(Rule):
         return _costs(graph.areas, is_open, graph.pairs, graph.borders, _means(graph))
 
     def classes(self, graph: RegionGraph) -> np.ndarray:
-        means = Tile(_means(graph).T[:, None], np.ones((1, len(graph.areas)), bool))
-        info = with_float_bands(self.info, self.info.band_names, means.pixels.dtype)
-        return label_tile(means, info, self.centres)[0]
+        return label_values(_means(graph).T, self.centres)
 
 
 def _means(graph: RegionGraph) -> np.ndarray:

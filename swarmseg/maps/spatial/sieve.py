@@ -11,8 +11,10 @@ from swarmseg.tiles import Window
 class Sieve(Rule):
     """Afterwards a region is under `least_area` pixels only if it has no valid neighbour."""
 
+    n_bands, limits, chains = 0, (0.0,), True
+
     def __init__(self, least_area: int, n_classes: int) -> None:
-        self.least_area, self.n_classes, self.n_bands, self.limits = least_area, n_classes, 0, [0.0]
+        self.least_area, self.n_classes = least_area, n_classes
 
     def values(self, window: Window) -> np.ndarray:
         return np.empty((0, window.height, window.width), np.float32)
