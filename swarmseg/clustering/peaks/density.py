@@ -5,8 +5,9 @@ from itertools import pairwise
 
 import numpy as np
 
+from swarmseg.clustering.cloud import Cloud
 from swarmseg.clustering.peaks.space import Space
-from swarmseg.clustering.summary import _cloud_of
+from swarmseg.kernels.blocks import Frame, pack
 from swarmseg.kernels.compiling import kernel
 from swarmseg.kernels.fuzzy import _exp2
 from swarmseg.kernels.lanes import WIDTH, add_up, larger, load, multiply_add, splat, store
@@ -28,8 +29,9 @@ class Density(Problem):
         self.bandwidth = (2 * gamma) ** -0.5  # in the space's unit
         self.cells, self.weights = space.cells / self.bandwidth, space.weights
         super().__init__(self.cells.min(axis=0), self.cells.max(axis=0))
-        extent = (self.high - self.low).max()
-        self.cloud = _cloud_of(self.cells, self.weights, np.zeros(len(self.cells)), extent)
+        in_bandwidths = Frame(np.zeros(len(self.low)), self.bandwidth).conversion()
+        blocks, extent = pack(space.cells.T.copy(), in_bandwidths), (self.high - self.low).max()
+        self.cloud = Cloud.of(blocks, len(self.cells), extent, self.weights)
 
     def score(self, points: np.ndarray) -> np.ndarray:
         return -self._moments(points, 0)[:, 0]

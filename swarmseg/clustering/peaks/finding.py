@@ -14,7 +14,7 @@ from swarmseg.limits import MAX_CLUSTERS
 from swarmseg.optimisers.loop import Result, minimise
 from swarmseg.optimisers.niches import PeakFinder
 
-_CELL_COUNTS = (4096, 16384)
+_DETAILS = (1024, 4096)  # the summaries to try; the first is the one that other methods use too
 # Cells wider than 1.5 bandwidths would make peaks of their own. This is such a cell's variance.
 _MOST_BLUR = 1.5**2 / 12
 
@@ -64,8 +64,8 @@ def find_peaks(
 
 
 def _space_and_gamma(points: Points, finder: PeakFinder) -> tuple[Space, float]:
-    for n_cells in _CELL_COUNTS:
-        space = standard_space(points, n_cells)
+    for detail in _DETAILS:
+        space = standard_space(points, detail)
         gamma = finder.gamma or gamma_by_correlation(space, finder.correlation)
         if space.blur * 2 * gamma <= _MOST_BLUR:
             break

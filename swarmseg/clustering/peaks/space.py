@@ -27,10 +27,10 @@ class Space(NamedTuple):
         return self.mean + np.einsum("ka,ab->kb", positions, self.basis)
 
 
-def standard_space(points: Points, n_cells: int) -> Space:
-    """The points must not all be equal."""
-    summary = points.summary(n_cells)
-    cloud, cells = summary.cloud, summary.cloud.rows()
+def standard_space(points: Points, detail: int) -> Space:
+    """From the fine cells of `points.summary(detail)`. The points must not all be equal."""
+    summary = points.summary(detail)
+    cloud, cells = summary.fine, summary.fine.rows()
     weights = cloud.weights[: cloud.n].astype(np.float64) / cloud.mass
     mean = np.einsum("n,nb->b", weights, cells)
     axes = np.eye(cloud.n_bands)
