@@ -16,6 +16,10 @@ class Reading(Group):
     nodata: float | Literal["none"] | None = None
     """The stored value that means no data, or `none`. Default: what the file says."""
 
+    band_axis: Literal["first", "last"] | None = None
+    """Where the bands are in a cube that does not say (.npy, .mat, plain Zarr). Default: guessed
+    from the shape for a file, and `last` for an array in Python."""
+
     stack: bool = True
     """Read a scene that comes as one file per band as one image."""
 

@@ -1,0 +1,84 @@
+"""What the names of bands, and of the files of satellite products, say."""
+
+import re
+from typing import NamedTuple
+
+# In order of wavelength.
+_COLOUR_WORDS = [
+    *("coastal", "blue", "green", "yellow", "red", "rededge", "rededge1", "rededge2", "rededge3"),
+    *("nir", "nir08", "nir09", "cirrus", "swir1", "swir16", "swir2", "swir22"),
+]
+_NUMBERED = r"(?:(?:sr|st|toa|bt)_)?b(?:and)?[ _]?(?P<number>8a|\d{1,3})(?:_vcid_(?P<gain>[12]))?"
+_NOT_BANDS = (
+    r"bqa|qa\d\d|(?:sr_|st_)?qa(?:_[a-z]+)?|sr_cloud_qa|sr_atmos_opacity|sr_aerosol|pixel_qa"
+    r"|radsat_qa|st_(?:atran|cdist|drad|emis|emsd|trad|urad)|[sv][az]a|fmask|gm_b\w+"
+    r"|scl|tci|(?:l2a_)?pvi|aot|wvp|cld|snw|(?:cld|snw)prb|msk_\w+"
+    r"|thumb(?:nail|_large|_small)?|preview|quicklook|visual"
+)
+_RESOLUTION = r"(?:[_-]r?[126]0m)?"
+_BAND_FILE = re.compile(
+    rf"(?P<before>.*?[_. -])??(?P<band>{_NUMBERED}|{'|'.join(_COLOUR_WORDS)}){_RESOLUTION}"
+    r"(?P<after>[_. -](?:(?!b\d).)*)?",
+    re.IGNORECASE,
+)
+_OTHER_LAYER = re.compile(
+    rf"(?P<before>.*?[_. -])??(?P<layer>{_NOT_BANDS}){_RESOLUTION}(?P<after>[_. -].*)?",
+    re.IGNORECASE,
+)
+_PRODUCT = re.compile(r"L[COTEM]0?[1-9][_\d]|T\d\d[A-Z]{3}_\d{8}T")
+_OLDER_LANDSAT = re.compile(r"(?<![A-Z])L(?:[TE]0?[457][_\d]|[457](?!\d)|ANDSAT[ _-]?[457])")
+
+
+class Layer(NamedTuple):
+    scene: str  # what is left of the file's stem without the layer's name
+    name: str
+    is_band: bool
+
+
+def parse_layer(stem: str) -> Layer | None:
+    """`LC08_x_SR_B4` is the band `B4` of the scene `LC08_x`."""
+    other, band = _OTHER_LAYER.fullmatch(stem), _BAND_FILE.fullmatch(stem)
+    # The later name is the layer's: `qa_site_B2` is a band, and `red_river_SCL` is not.
+    if other and not (band and band.end("band") > other.end("layer")):
+        return Layer(_scene_of(other), other["layer"].upper(), False)
+    if not band:
+        return None
+    name = re.sub("(?i)^(sr|st|toa|bt)_", "", band["band"])
+    return Layer(_scene_of(band), name.upper() if re.match(r"(?i)b\d", name) else name, True)
+
+
+def _scene_of(match: re.Match[str]) -> str:
+    return ((match["before"] or "")[:-1] + (match["after"] or "")).strip("_. -")
+
+
+def natural_order(name: str) -> tuple[float, int] | None:
+    """Sorts bands, and is equal for spellings of one band such as `B2`, `b02` and `SR_B2`."""
+    if name.lower() in _COLOUR_WORDS:
+        return 1000 + _COLOUR_WORDS.index(name.lower()), 0
+    match = re.fullmatch(_NUMBERED, name.lower())
+    if not match:
+        return None
+    return 8.5 if match["number"] == "8a" else int(match["number"]), int(match["gain"] or 0)
+
+
+def says_it_is_a_band(stem: str) -> bool:
+    """`B2` alone may as well be a photo or a well of a plate."""
+    return bool(_PRODUCT.match(stem) or re.search(r"(?i)band[ _]?\d", stem))
+
+
+def is_coordinate(variable: str) -> bool:
+    """Whether a variable of two or more axes holds positions and not pixels."""
+    pattern = r"(?i).*(_bnds|_bounds)|(.*/)?(nav_|x)?(lat|lon|long|latitude|longitude)"
+    return bool(re.fullmatch(pattern, variable))
+
+
+def guess_rgb(names: list[str], file_name: str) -> list[int] | None:
+    """The indices of red, green and blue among bands that are named as Landsat or Sentinel-2's."""
+    words = [name.lower() for name in names]
+    if {"red", "green", "blue"} <= set(words):
+        return [words.index(colour) for colour in ("red", "green", "blue")]
+    numbers = [None if "band" in word else natural_order(word) for word in words]
+    red = 3 if _OLDER_LANDSAT.search(file_name.upper()) else 4
+    wanted = [(red - step, 0) for step in range(3)]
+    is_known = set(wanted) <= set(numbers) and len(names) <= 30
+    return [numbers.index(number) for number in wanted] if is_known else None

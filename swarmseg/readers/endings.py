@@ -1,0 +1,41 @@
+"""Which names are images, and which are the sidecars that describe them."""
+
+import os
+
+_RASTERS = ".tif .tiff .btf .tf8 .gtiff .jp2 .j2k .jpx .img .bil .bip .bsq .ntf .vrt .nc .nc4"
+_PICTURES = ".png .jpg .jpeg .jpe .jfif .webp .bmp .gif .avif .pbm .pgm .ppm .pnm"
+# These are images too, so they are listed as unreadable and not passed over.
+UNSUPPORTED = frozenset(".heic .heif .jxl .ecw .sid .hdf .dcm .nii .czi .nd2 .lif".split())  # noqa: SIM905
+RASTERS = frozenset(_RASTERS.split())
+IMAGES = RASTERS | UNSUPPORTED | {*_PICTURES.split(), ".mat", ".npy"}
+RAW = frozenset({"", ".dat", ".raw", ".bin", ".envi"})  # images only beside a `.hdr`
+
+_ADDED_TO_A_NAME = (".aux.xml", ".msk", ".hdr")
+_ADDED_TO_A_STEM = (".wld", ".tab", ".prj", ".aux", ".hdr", ".rpb", "_rpc.txt")
+
+
+def split_ending(name: str) -> tuple[str, str]:
+    """A file's stem, and its ending in lower case."""
+    stem, dot, ending = name.rpartition(".")
+    return (stem, dot + ending.lower()) if dot and "/" not in ending else (name, "")
+
+
+def is_image_name(name: str) -> bool:
+    return not name.startswith(".") and split_ending(name)[1] in IMAGES
+
+
+def sidecar_names(name: str) -> list[str]:
+    """The names under which GDAL looks for an image's georeferencing, mask and header."""
+    stem, ending = split_ending(name)
+    world_files = (f"{ending[:2]}{ending[-1]}w", f"{ending}w") if ending else ()
+    return [
+        base + cased
+        for base, endings in ((name, _ADDED_TO_A_NAME), (stem, _ADDED_TO_A_STEM + world_files))
+        for added in endings
+        for cased in (added, added.upper())
+    ]
+
+
+def sidecars_of(path: str) -> list[str]:
+    """Found without listing the folder, which may be huge."""
+    return [name for name in dict.fromkeys(sidecar_names(path)) if os.access(name, os.F_OK)]

@@ -1,0 +1,42 @@
+"""What is known of a dataset before any pixel is read."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where one image is. `dataclasses.asdict` of it can be written as JSON."""
+
+    name: str  # the path inside the dataset, with `#page` or `#variable`
+    path: str  # absolute; for a scene of band files, their folder
+    part: str = ""  # which image of the file, in its format's own terms
+    members: tuple["Source", ...] = ()  # a scene's layers, each named by its band
+
+    @classmethod
+    def from_json(cls, fields: dict[str, Any]) -> "Source":
+        return cls(**fields | {"members": tuple(map(cls.from_json, fields["members"]))})
+
+
+@dataclass(frozen=True)
+class Input:
+    """A file, a Zarr store, or files whose names suggest that they are one scene."""
+
+    name: str
+    path: str
+    files: list[str]  # all that affect it, sidecars included; a broken link is listed too
+    members: list["Input"] = field(default_factory=list)  # the files of a possible scene
+
+
+@dataclass(frozen=True)
+class Surveyed:
+    """One image's size, or why it cannot be read."""
+
+    source: Source
+    height: int = 0
+    width: int = 0
+    n_bands: int = 0
+    itemsize: int = 0
+    files: list[str] = field(default_factory=list)  # those it refers to, such as a VRT's sources
+    in_place: bool = False  # read where it is, with no copy
+    error: str | None = None

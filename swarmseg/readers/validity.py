@@ -1,0 +1,78 @@
+"""The rules for which pixels count."""
+
+from typing import Literal
+
+import numpy as np
+
+from swarmseg.readers.decoder import Band, Decoder
+from swarmseg.tiles import Window
+
+NodataSetting = float | Literal["none"] | None
+
+# Programs round the largest float32, their usual nodata, in many ways when they write it as text.
+_NEAR_FLOAT32_LIMIT = 3.39e38
+_PROBE_SIDE, _PROBES_ACROSS = 128, 8
+
+
+def chosen_nodata(band: Band, setting: NodataSetting) -> float | None:
+    if setting is None:
+        return band.nodata
+    return None if setting == "none" else setting
+
+
+def has_data(pixels: np.ndarray, nodata: list[float | None]) -> np.ndarray:
+    """Where every band of (n_bands, height, width) is finite and not its nodata value."""
+    valid = np.ones(pixels.shape[1:], bool)
+    is_float = pixels.dtype.kind == "f"
+    for band, value in zip(pixels, nodata, strict=True):
+        if is_float:
+            valid &= np.isfinite(band)
+        if value is None or not np.isfinite(value):
+            continue
+        if not is_float:
+            if value == int(value):
+                valid &= band != int(value)
+        elif band.dtype == np.float32 and abs(value) > _NEAR_FLOAT32_LIMIT:
+            valid &= np.abs(band) < _NEAR_FLOAT32_LIMIT
+        else:
+            valid &= band != value
+    return valid
+
+
+def has_collar(decoder: Decoder, bands: list[int]) -> bool:
+    """Whether a corner pixel is 0 in all these bands."""
+    header = decoder.header
+    corners = [Window(y, x, 1, 1) for y in (0, header.height - 1) for x in (0, header.width - 1)]
+    # One band settles most corners, and in a scene each further band is another file to decode.
+    groups = [bands] if header.sequential else [bands[:1], bands[1:]]
+    return any(
+        not any(decoder.read(corner, group).pixels.any() for group in groups) for corner in corners
+    )
+
+
+def alpha_is_data(decoder: Decoder, alpha: int) -> bool:
+    """Whether the band is mostly neither clear nor opaque, on a fixed lattice of windows."""
+    header = decoder.header
+    opaque = [255, 2 ** (header.bits or 8 * header.dtype.itemsize) - 1, 2**15 - 1]
+    bands = sorted({0, alpha})
+    partial = counted = 0
+    for top, height in _probes(header.height):
+        # A strip is decoded whole in any case.
+        is_stripped = header.block[1] >= header.width
+        for left, width in [(0, header.width)] if is_stripped else _probes(header.width):
+            pixels = decoder.read(Window(top, left, height, width), bands).pixels
+            values = pixels[-1][pixels.any(axis=0)]  # a black collar says nothing either way
+            is_extreme = (values == 0) | (values == 1)
+            for value in opaque:
+                is_extreme |= values == value
+            partial += values.size - np.count_nonzero(is_extreme)
+            counted += values.size
+    return 2 * partial > counted
+
+
+def _probes(length: int) -> list[tuple[int, int]]:
+    step = length // _PROBES_ACROSS
+    if step <= _PROBE_SIDE:
+        return [(0, length)]
+    first = (step - _PROBE_SIDE) // 2
+    return [(first + index * step, _PROBE_SIDE) for index in range(_PROBES_ACROSS)]
