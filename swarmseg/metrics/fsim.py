@@ -3,8 +3,6 @@
 A colour picture is judged by its luminance. For other images the bands' scores are averaged.
 """
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from swarmseg.metrics.case import Case, Scores
@@ -12,6 +10,7 @@ from swarmseg.metrics.congruency import phase_congruency
 from swarmseg.metrics.reduction import Reduced, Reduction
 from swarmseg.metrics.scan import Part, Piece, Scorer, scan
 from swarmseg.metrics.value_range import ValueRange
+from swarmseg.parallel import map_local
 
 _MOST_VALUES = 5_000_000  # of one pass, after averaging down
 _YIQ = np.array(
@@ -53,10 +52,10 @@ class Fsim(Scorer):
     def _pooled(self, reduction: Reduction, total: np.ndarray) -> np.ndarray:
         """(n_planes, 3): weighted similarity without and with colour, and the weight."""
         stretches = (each for each in reduction.reduced(total) if each.valid.any())
-        sums = [list(self._sums(_filled(stretch))) for stretch in stretches]
+        sums = [self._sums(_filled(stretch)) for stretch in stretches]
         return np.sum(sums, axis=0) if sums else np.zeros((0, 3))
 
-    def _sums(self, reduced: Reduced) -> Iterator[list[float]]:
+    def _sums(self, reduced: Reduced) -> list[list[float]]:
         planes, valid = reduced
         colour: np.ndarray | float = 1.0
         if self.rgb:
@@ -65,11 +64,14 @@ class Fsim(Scorer):
             if self.with_colour:
                 chroma = _similarity(yiq[1], 200) * _similarity(yiq[2], 200)
                 colour = np.real(chroma.astype(np.complex64) ** 0.03)
-        for pair in planes:
+
+        def compare(pair: np.ndarray) -> list[float]:
             congruency = np.stack([phase_congruency(plane, valid) for plane in pair])
             weight = congruency.max(axis=0) * valid
             weighted = _similarity(congruency, 0.85) * _similarity(_gradient(pair), 160) * weight
-            yield [part.sum(dtype=float) for part in (weighted, weighted * colour, weight)]
+            return [part.sum(dtype=float) for part in (weighted, weighted * colour, weight)]
+
+        return list(map_local(compare, list(planes)))
 
 
 def _filled(reduced: Reduced) -> Reduced:

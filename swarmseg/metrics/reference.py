@@ -7,7 +7,7 @@ import numpy as np
 from swarmseg import readers
 from swarmseg.errors import InputError
 from swarmseg.metrics.case import Case
-from swarmseg.metrics.truth_files import PLAIN_READING, Name
+from swarmseg.metrics.truth_files import Name
 from swarmseg.raster import RasterInfo
 from swarmseg.readers.decoder import decoding
 from swarmseg.readers.image import ImageRaster
@@ -34,21 +34,14 @@ def read_annotators(path: Path, info: RasterInfo) -> list[np.ndarray]:
     return annotators
 
 
-def open_reference(path: Path, case: Case) -> tuple[ImageRaster, list[str]]:
-    """One band of labels or three of colours, and notes on what was assumed."""
-    page, notes = Name.of(case.image).page, []
-    if page:
-        (found,) = readers.find_inputs(path, PLAIN_READING)
-        if len(readers.survey(found, PLAIN_READING)) > 1:
-            path = path.with_name(f"{path.name}#{page}")
-        else:
-            notes.append(f"The reference {path.name} has one page, which serves for all pages.")
-    reference = readers.open_labels(path, PLAIN_READING)
+def open_reference(path: Path, case: Case) -> ImageRaster:
+    """One band of labels or three of colours. A reference with one page serves for every page."""
+    reference = readers.open_labels(path, Name.of(case.image).page)
     if reference.info.n_bands not in (1, 3):
         raise InputError(f"It has {reference.info.n_bands} bands: labels have 1, and colours 3.")
     _check_size((reference.info.height, reference.info.width), case.raster.info)
     _check_place(reference.info, case.raster.info)
-    return reference, notes
+    return reference
 
 
 def _check_size(shape: tuple[int, ...], image: RasterInfo) -> None:

@@ -15,6 +15,7 @@ _TAPS = 2 * _RADIUS + 1
 _BELL = np.exp(-0.5 * (np.arange(-_RADIUS, _RADIUS + 1) / 1.5) ** 2)
 _WEIGHTS = _BELL / _BELL.sum()
 _C1, _C2 = 0.01**2, 0.03**2  # for a data range of 1
+_RAW, _MEANS = _TAPS, _TAPS + 1  # the rows of the kernel's scratch space after its ring
 _STRIP = 256  # columns at a time, so that the rows under a window stay in the cache
 
 
@@ -83,28 +84,29 @@ def _add_similarity(
     then the row that is being read, then the windows' means.
     """
     gain, offset, middle = units
-    raw, means = scratch[:, _TAPS], scratch[:, _TAPS + 1]
+    first, second = scratch[0, _RAW], scratch[1, _RAW]
+    squares, products = scratch[2, _RAW], scratch[3, _RAW]
     for left in range(0, counted.shape[1], _STRIP):
         width = min(_STRIP, counted.shape[1] - left)
         for row in range(len(stored)):
             values, classes = stored[row, left:], labels[row, left:]
             for x in range(width + _TAPS - 1):
                 a = values[x] * gain + offset
-                raw[0, x] = a if classes[x] else 0.0
+                first[x] = a if classes[x] else 0.0
             for x in range(width + _TAPS - 1):
-                raw[1, x] = class_values[classes[x]]
+                second[x] = class_values[classes[x]]
             for x in range(width + _TAPS - 1):
-                a, b = raw[0, x], raw[1, x]
-                raw[2, x], raw[3, x] = a * a + b * b, a * b
+                a, b = first[x], second[x]
+                squares[x], products[x] = a * a + b * b, a * b
             for moment in range(4):
                 _smooth(scratch[moment], row, width)
             if row >= _TAPS - 1:
-                _add_row(means, middle, counted[row - _TAPS + 1, left:], width, sums)
+                _add_row(scratch, middle, counted[row - _TAPS + 1, left:], width, sums)
 
 
 @inline
 def _smooth(rows: np.ndarray, row: int, width: int) -> None:
-    raw, newest, means = rows[_TAPS], rows[row % _TAPS], rows[_TAPS + 1]
+    raw, newest, means = rows[_RAW], rows[row % _TAPS], rows[_MEANS]
     for x in range(width):
         total = _WEIGHTS[_RADIUS] * raw[x + _RADIUS]
         for tap in range(_RADIUS):
@@ -120,11 +122,12 @@ def _smooth(rows: np.ndarray, row: int, width: int) -> None:
 
 @inline
 def _add_row(
-    means: np.ndarray, middle: float, counted: np.ndarray, width: int, sums: np.ndarray
+    scratch: np.ndarray, middle: float, counted: np.ndarray, width: int, sums: np.ndarray
 ) -> None:
     for x in range(width):
-        a, b = means[0, x], means[1, x]
-        variances, covariance = means[2, x] - a * a - b * b, means[3, x] - a * b
+        a, b = scratch[0, _MEANS, x], scratch[1, _MEANS, x]
+        variances = scratch[2, _MEANS, x] - a * a - b * b
+        covariance = scratch[3, _MEANS, x] - a * b
         a, b = a + middle, b + middle
         above = (2 * a * b + _C1) * (2 * covariance + _C2)
         similarity = above / ((a * a + b * b + _C1) * (variances + _C2))

@@ -20,7 +20,7 @@ def compare_with_truth(case: Case, path: Path, ignore: int | str | None) -> Agre
     """Raises `InputError` for a reference that is unreadable, on another grid or not of labels."""
     if annotators := read_annotators(path, case.raster.info):
         return _with_annotators(case, annotators, ignore)
-    reference, notes = open_reference(path, case)
+    reference, notes = open_reference(path, case), []
     is_colour = reference.info.n_bands == 3
     is_lossy = path.suffix.lower() in _LOSSY_SUFFIXES
     overlaps = count_overlaps(reference, case.labels, with_clues=is_colour or is_lossy)

@@ -10,10 +10,7 @@ from typing import Any, NamedTuple
 from swarmseg.errors import InputError
 from swarmseg.readers import endings, find_inputs
 
-# The job's own settings are for its images: a reference has other bands and other nodata.
-PLAIN_READING: Any = SimpleNamespace(
-    stack=False, tile=None, bands=None, nodata=None, band_axis=None, mask_clouds=False
-)
+_FILE_BY_FILE: Any = SimpleNamespace(stack=False)  # the one setting that listing looks at
 _MARK = "_gt"
 _ENDINGS = (endings.IMAGES | endings.RAW | {".zarr"}) - {""}
 
@@ -73,7 +70,7 @@ def _has_ending(name: str) -> bool:
 
 def _list(truth: Path) -> dict[Name, Path]:
     try:
-        inputs = find_inputs(truth, PLAIN_READING)
+        inputs = find_inputs(truth, _FILE_BY_FILE)
     except InputError:
         fault = "holds no image" if truth.exists() else "does not exist"
         raise InputError(f"The reference {truth} {fault}. Check the setting `truth`.") from None

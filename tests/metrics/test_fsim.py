@@ -66,9 +66,9 @@ def test_a_very_long_strip_is_estimated_from_stretches(monkeypatch, shape):
     assert first.scores["fsim"] == pytest.approx(band_scores(*parts)[0], abs=0.02)
 
 
-def test_nodata_hardly_moves_the_score_of_an_even_texture():
-    pixels, labels, centres = blotches(400, 400, n_bands=1)
+def test_scattered_nodata_does_not_pass_for_features_that_both_images_share():
+    pixels, labels, centres = quantised(data.camera()[100:300, 100:300])
     whole = judge(make_case(pixels, labels, centres), metrics="fsim").scores["fsim"]
-    labels[np.add.outer(np.arange(400), np.arange(400)) % 200 < 120] = 0
+    labels[np.random.default_rng(0).random(labels.shape) < 0.05] = 0
     holed = judge(make_case(pixels, labels, centres, 64), metrics="fsim").scores["fsim"]
-    assert holed == pytest.approx(whole, abs=0.003)
+    assert holed == pytest.approx(whole, abs=0.01)
