@@ -66,7 +66,7 @@ def _mask(members: np.ndarray, n: int) -> np.ndarray:
 
 
 @inline
-def guest_and_host(areas: np.ndarray, is_open: np.ndarray, pair: np.ndarray) -> tuple[int, int]:
+def guest_and_host(areas: np.ndarray, is_open: np.ndarray, pair: np.ndarray) -> tuple:
     """Which of two regions would be absorbed, and by which: an open one ranks above any size."""
     first, second = np.uint32(pair[0]), np.uint32(pair[1])
     by_size = (is_open[first] == is_open[second]) & (areas[first] < areas[second])

@@ -135,9 +135,9 @@ def _add_repeats(
     for region in range(n_regions):
         ends[region + 1] += ends[region]
     for old in range(len(pairs)):
-        first = np.uint32(pairs[old, 0])
-        order[ends[first]] = old
-        ends[first] += 1
+        lower = np.uint32(pairs[old, 0])
+        order[ends[lower]] = old
+        ends[lower] += 1
     new_pairs, new_borders = np.empty(pairs.shape, np.int32), np.zeros(pairs.shape, np.float32)
     met_by, place = np.zeros(n_regions, np.int32), np.zeros(n_regions, np.uint32)
     n = np.uint64(0)

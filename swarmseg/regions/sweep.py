@@ -40,7 +40,8 @@ def settle_block(
 
 def settle_rows(blocks: Iterable[Undecided], grid: Grid, rule: Rule) -> list[np.ndarray]:
     """For each block, the class of each of its codes."""
-    blocks, above, rows = iter(blocks), [], []
+    above: list[Undecided] = []
+    blocks, rows = iter(blocks), []
     for _ in range(grid.n_rows):
         codes, rest = _settle_row(above, list(islice(blocks, grid.n_columns)), rule)
         above = [rest]

@@ -4,6 +4,15 @@ from typing import Any
 
 PRESETS: dict[str, dict[str, Any]] = {
     "none": {},
-    "landcover": {"components": 8, "whitening": 0.75, "merge": 9},
-    "photo": {"clusters": 24, "colour_space": "auto", "merge": 220},
+    # Brightness has most of a scene's variance but says little about cover, hence the whitening.
+    # Merging removes speckle inside fields, and keeps roads and shores better than a filter does.
+    "landcover": {"components": 8, "whitening": 0.9, "merge": 15},
+    # Many colours, so that no edge is missed and neighbouring objects seldom end in one class.
+    "photo": {
+        "clusters": 24,
+        "denoise": "edge-preserving",
+        "denoise_size": 5,
+        "colour_space": "auto",
+        "merge": 250,
+    },
 }

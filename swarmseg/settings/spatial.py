@@ -15,7 +15,7 @@ class Spatial(Group):
 
     merge: Annotated[float, Field(ge=0, le=MAX_PIXELS)] = 0.0
     """Merge similar neighbouring regions. Patches of about this many pixels go even if they stand
-    out, and larger ones if they differ less. 10 tidies a map, 200 leaves objects, 0 is off."""
+    out, and larger ones if they differ less. 10 tidies a map, 250 leaves objects, 0 is off."""
 
     sieve: Annotated[int, Field(ge=0, le=MAX_PIXELS)] = 0
     """The least size of a region, in pixels. Smaller ones join their largest neighbour."""
