@@ -3,14 +3,14 @@
 import math
 from bisect import bisect_right
 from collections.abc import Sequence
-from statistics import median
+from statistics import median, median_high
 
 from swarmseg.report.charts.curves import convergence_chart
 from swarmseg.report.charts.drawing import Drawing
 from swarmseg.report.grouping import group_by, objective_name, percent_above
 from swarmseg.results.records import MapRecord
 
-Curve = list[tuple[float, float]]
+Curve = Sequence[tuple[float, float]]
 POINTS = 60
 
 
@@ -32,20 +32,22 @@ def convergence_curves(records: Sequence[MapRecord]) -> dict[str, Curve]:
     for rivals in group_by(traced, lambda record: (record["image"], record["clusters"])).values():
         best = min(cost for record in rivals for _, cost in record["trace"])
         for record in rivals:
-            gaps = [(max(count, 1), percent_above(cost, best)) for count, cost in record["trace"]]
+            gaps = [(round(n) or 1, percent_above(cost, best)) for n, cost in record["trace"]]
             if finite := [(count, gap) for count, gap in gaps if math.isfinite(gap)]:
                 curves[record["method"]].append(finite)
     return {method: median_curve(runs) for method, runs in curves.items() if runs}
 
 
 def median_curve(runs: Sequence[Curve]) -> Curve:
-    """The median of step curves, from where all have begun. One that has ended keeps its value."""
-    first, last = max(run[0][0] for run in runs), max(run[-1][0] for run in runs)
+    """The median of step curves, from where most have begun. One that has ended keeps its value."""
+    first, last = median_high(run[0][0] for run in runs), max(run[-1][0] for run in runs)
     counts = sorted({round(first * (last / first) ** (n / POINTS)) for n in range(POINTS + 1)})
-    return [
-        (count, median(run[bisect_right(run, (count, math.inf)) - 1][1] for run in runs))
-        for count in counts
-    ]
+    return [(count, median(_gap_after(count, run) for run in runs)) for count in counts]
+
+
+def _gap_after(evaluations: int, run: Curve) -> float:
+    steps = bisect_right(run, (evaluations, math.inf))
+    return run[steps - 1][1] if steps else math.inf
 
 
 def _traces_its_objective(record: MapRecord) -> bool:

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from swarmseg.report.study.contests import Contest
 
 TEMPLATES = Path(__file__).with_name("templates")
+PAGE_SIZE = 12  # images
 LIBRARIES = ("numpy", "numba", "scipy", "dask", "zarr", "rasterio", "tifffile", "snakemake")
 
 
@@ -72,6 +73,7 @@ def _environment() -> Environment:
     )
     environment.globals.update(
         SCORES=SCORES,
+        PAGE_SIZE=PAGE_SIZE,
         objective_name=objective_name,
         asset=lambda name: Markup((TEMPLATES / name).read_text("utf-8")),
     )

@@ -1,7 +1,9 @@
+import io
 import shutil
 
 import pytest
-from playwright.sync_api import sync_playwright
+from PIL import Image
+from playwright.sync_api import expect, sync_playwright
 
 from tests.report.records import record, study, truth
 
@@ -57,6 +59,23 @@ def test_choosing_a_run_shows_its_legend(visit):
     assert page.locator(".legend:visible tbody tr").count() == 2
     page.select_option("article select", index=1)
     assert page.locator(".legend:visible tbody tr").count() == 300
+
+
+def test_clicking_a_class_lights_it_up_on_the_map(visit):
+    page = visit([record()])
+
+    def stripes():
+        image = Image.open(io.BytesIO(page.locator(".map img").screenshot())).convert("RGB")
+        return [image.getpixel((image.width * n // 6, 50)) for n in (1, 3, 5)]
+
+    first, _, last = whole = stripes()
+    source = page.get_attribute(".map img", "src")
+    page.get_by_role("cell", name="class 2").click()
+    expect(page.locator(".map img")).not_to_have_attribute("src", source)
+    dimmed = [tuple(value // 2 for value in colour) for colour in (first, last)]
+    assert stripes() == [dimmed[0], (255, 214, 51), dimmed[1]]
+    page.get_by_role("cell", name="class 2").click()
+    assert stripes() == whole
 
 
 def test_many_images_are_paged_sorted_and_filtered(visit):

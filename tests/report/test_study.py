@@ -50,7 +50,8 @@ def test_runs_that_chose_their_own_k_are_ranked_only_against_truth():
         record(method=method, k="auto", clusters=k, scores={"psnr": 20 + k, "accuracy": 1 / k})
         for method, k in (("pso", 9), ("dnaf", 2))
     ]
-    assert table(records, "ranks", "J") == table(records, "ranks", "psnr") == []
+    assert table(records, "ranks", "J") == table(records, "wilcoxon", "psnr") == []
+    assert [row["mean_rank"] for row in table(records, "ranks", "psnr")] == [None, None]
     assert [row["method"] for row in table(records, "ranks", "accuracy")] == ["dnaf", "pso"]
 
 
@@ -70,10 +71,17 @@ def test_a_perfect_fit_is_left_out_of_averages_and_the_page_says_so(report, tmp_
     assert "PSNR leave out 2 infinite values" in page
 
 
+def test_a_method_that_lacks_an_image_is_marked_and_not_ranked(report):
+    page = report(study(["pso", "abc"], ["grey.png", "rgb.png"]) + study(["exact"], ["grey.png"]))
+    assert "pso ranks first (not ranked: exact)" in page
+    assert "The means of exact cover fewer images" in page
+
+
 def test_convergence_is_the_median_gap_and_a_finished_search_keeps_its_value():
-    traces = [[[1, 30], [10, 10]], [[1, 40], [100, 12]], [[2, 50], [50, 11]]]
+    traces = [[[1, 30], [10, 10]], [[1, 40], [100, 12]], [[2, 20], [50, 11]]]
     curve = convergence_curves([record(seed=n, trace=each) for n, each in enumerate(traces)])
-    assert curve["memetic"][0] == (2, 300)
+    assert curve["memetic"][0] == (1, 300)  # the third has not begun, and counts as worst
+    assert curve["memetic"][1] == (2, 200)
     assert curve["memetic"][-1] == (100, 10)
 
 

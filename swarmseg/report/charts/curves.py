@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 
 from swarmseg.report.charts.axes import Frame, Scale, count_scale, gap_scale, linear_scale
-from swarmseg.report.charts.drawing import INK, Dot, Drawing, Line, Text, text_width
+from swarmseg.report.charts.drawing import INK, WIDTH, Dot, Drawing, Line, Text, text_width
 from swarmseg.results.records import ClassRecord
 
 # Colours and dashes repeat with periods that share no factor, so 36 methods all differ.
@@ -26,7 +26,9 @@ def spectra_chart(
     bands = range(0, len(band_names), math.ceil(len(band_names) / most_bands))
     spectra = [[(b, m) for b in bands if (m := each["mean"][b]) is not None] for each in classes]
     labelled = bands[:: math.ceil(len(bands) / 6)]
-    across = Scale(0, len(band_names) - 1, {b: _shorten(band_names[b]) for b in labelled})
+    across = Scale(
+        0, len(band_names) - 1, {b: _shorten(band_names[b].removeprefix("band_")) for b in labelled}
+    )
     frame, up = _value_frame("Class spectra", [m for each in spectra for _, m in each], "mean")
     frame.draw_x_axis(across, "band")
     for each, spectrum in zip(classes, spectra, strict=True):
@@ -52,7 +54,7 @@ def _levels_chart(classes: Sequence[ClassRecord], band_name: str) -> Drawing:
 
 def _value_frame(title: str, values: Sequence[float], axis_title: str) -> tuple[Frame, Scale]:
     scale, drawing = linear_scale(min(values), max(values)), Drawing(title, 250)
-    frame = Frame(drawing, 12 + max(map(text_width, scale.ticks.values())), drawing.width - 32)
+    frame = Frame(drawing, 12 + max(map(text_width, scale.ticks.values())), WIDTH - 32)
     frame.draw_y_axis(scale, axis_title)
     return frame, scale
 
@@ -62,7 +64,7 @@ def _outlined(points: list[tuple[float, float]], of: ClassRecord, width: float) 
     return [Line(points, OUTLINE, width + 1), Line(points, of["colour"], width, label=of["name"])]
 
 
-def _shorten(text: str, length: int = 9) -> str:
+def _shorten(text: str, length: int = 8) -> str:
     return text if len(text) <= length else text[: length - 1] + "…"
 
 
@@ -71,22 +73,24 @@ def convergence_chart(
 ) -> Drawing:
     """For each method, pairs of evaluations and the percentage above the best, as steps.
 
-    The legend runs in the order in which the curves end, from the highest to the lowest.
+    The legend runs in the order in which the curves end, the best first.
     """
     counts, gaps = zip(*(point for curve in curves.values() for point in curve), strict=True)
     across, up = count_scale(min(counts), max(counts)), gap_scale(max(gaps))
-    drawing = Drawing("Convergence", 250)
-    if len(curves) > 3:
-        drawing.width, drawing.height = 900, max(320, 34 + LEGEND_ROW * len(curves))
+    entry_width = 36 + max(map(text_width, curves))
+    n_columns = max(1, int(WIDTH // entry_width))
+    legend_height = 8 + LEGEND_ROW * math.ceil(len(curves) / n_columns)
+    drawing = Drawing("Convergence", (230 if len(curves) <= 3 else 300) + legend_height)
     left = 12 + max(map(text_width, up.ticks.values()))
-    frame = Frame(drawing, left, drawing.width - 40 - max(map(text_width, curves)))
+    frame = Frame(drawing, left, WIDTH - 20, legend_height=legend_height)
     frame.draw_x_axis(across, "evaluations")
     frame.draw_y_axis(up, f"{quantity}, % above the best")
-    order = sorted(curves, key=lambda method: -curves[method][-1][1])
+    order = sorted(curves, key=lambda method: curves[method][-1][1])
     for n, (method, curve) in enumerate(curves.items()):
         colour, dashes = COLOURS[n % len(COLOURS)], DASHES[n // len(COLOURS) % len(DASHES)]
         steps = _steps([(frame.x(across, count), frame.y(up, gap)) for count, gap in curve])
-        x, y = frame.right + 10, frame.top + LEGEND_ROW * order.index(method)
+        row, column = divmod(order.index(method), n_columns)
+        x, y = 2 + column * entry_width, drawing.height - legend_height + LEGEND_ROW * (row + 1)
         drawing.add(
             Line(steps, colour, 1.6, dashes, method),
             Dot(*steps[-1], colour, 2.5),

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 INK, FAINT_INK, GRID = "#1c2430", "#5b6675", "#e3e7ec"
 FONT_SIZE = 12
+WIDTH = 420  # legible on a phone, and in one column of a paper
 
 
 class Line(NamedTuple):
@@ -35,7 +36,6 @@ class Text(NamedTuple):
 class Drawing:
     title: str
     height: float
-    width: float = 420
     shapes: list[Line | Dot | Text] = field(default_factory=list)
 
     def add(self, *shapes: Line | Dot | Text) -> None:

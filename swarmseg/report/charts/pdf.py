@@ -10,7 +10,7 @@ from matplotlib.patches import Circle
 from matplotlib.transforms import Affine2D
 
 from swarmseg.files import replacing
-from swarmseg.report.charts.drawing import FONT_SIZE, Dot, Drawing, Text
+from swarmseg.report.charts.drawing import FONT_SIZE, WIDTH, Dot, Drawing, Text
 
 ALIGNMENTS = {"start": "left", "middle": "center", "end": "right"}
 
@@ -25,7 +25,7 @@ def write_pdf(path: Path, drawing: Drawing) -> None:
 
 
 def _figure(drawing: Drawing) -> Figure:
-    figure = Figure(figsize=(drawing.width / 72, drawing.height / 72))
+    figure = Figure(figsize=(WIDTH / 72, drawing.height / 72))
     flip = Affine2D().translate(0, -drawing.height).scale(1 / 72, -1 / 72)
     points = flip + figure.dpi_scale_trans
     for layer, shape in enumerate(drawing.shapes):

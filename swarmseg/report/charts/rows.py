@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from statistics import quantiles
 
 from swarmseg.report.charts.axes import Frame, Scale, gap_scale
-from swarmseg.report.charts.drawing import GRID, INK, Dot, Drawing, Line, Text, text_width
+from swarmseg.report.charts.drawing import GRID, INK, WIDTH, Dot, Drawing, Line, Text, text_width
 
 BLUE, PALE_BLUE, GREY = "#1f63b5", "#b9d2f0", "#8b95a3"
 
@@ -43,8 +43,8 @@ def ranks_chart(ranks: Mapping[str, float], behind: Collection[str], quantity: s
 def _rows(
     title: str, methods: Collection[str], scale: Scale, axis_title: str
 ) -> tuple[Frame, list[float]]:
-    drawing = Drawing(title, max(250, 48 + 16 * len(methods)))
-    frame = Frame(drawing, 16 + max(map(text_width, methods)), drawing.width - 24, top=6)
+    drawing = Drawing(title, max(253 if len(methods) <= 3 else 338, 48 + 19 * len(methods)))
+    frame = Frame(drawing, 16 + max(map(text_width, methods)), WIDTH - 24, top=6)
     frame.draw_x_axis(scale, axis_title)
     step = (frame.bottom - frame.top) / len(methods)
     heights = [frame.top + step * (row + 0.5) for row in range(len(methods))]

@@ -2,14 +2,13 @@
 
 from html import escape
 
-from swarmseg.report.charts.drawing import FONT_SIZE, Dot, Drawing, Line, Text
+from swarmseg.report.charts.drawing import FONT_SIZE, WIDTH, Dot, Drawing, Line, Text
 
 
 def to_svg(drawing: Drawing) -> str:
     return (
-        f'<svg class="chart" viewBox="0 0 {drawing.width:g} {drawing.height:g}" role="img"'
-        f' style="--width:{drawing.width:g}px" font-size="{FONT_SIZE}"'
-        f' aria-label="{escape(drawing.title)}">'
+        f'<svg class="chart" viewBox="0 0 {WIDTH} {drawing.height:g}" role="img"'
+        f' font-size="{FONT_SIZE}" aria-label="{escape(drawing.title)}">'
         f"{''.join(map(_element, drawing.shapes))}</svg>"
     )
 

@@ -50,6 +50,8 @@ class Comparison:
             return "All methods have the same mean rank." if self.ranks else "No ranking."
         first, *equals = self.leaders
         place = f"shares first place with {', '.join(equals)}" if equals else "ranks first"
+        if unranked := [method for method in self.against_leader if method not in self.ranks]:
+            place += f" (not ranked: {', '.join(unranked)})"
         if not self.behind_leader:
             return f"{first} {place}, but is not significantly ahead of any method."
         rivals = counted(len(self.against_leader), "rival")

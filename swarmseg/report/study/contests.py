@@ -49,6 +49,11 @@ class Contest:
         return self.clusters != "auto" or self.score in TRUTH_SCORES
 
     @property
+    def can_be_pooled(self) -> bool:
+        """Whether a mean over images says anything; a gap to the best at another k does not."""
+        return self.is_fair or not self.is_relative
+
+    @property
     def is_estimated(self) -> bool:
         return any(self.score in record["estimated"] for record in self.records)
 
@@ -90,14 +95,22 @@ class Contest:
     def comparison(self) -> Comparison | None:
         return compare(self.observations, self.better) if self.is_fair else None
 
+    @cached_property
+    def partial_methods(self) -> list[str]:
+        """Those that lack an image which another method has."""
+        counted_in = [each for each in self.observations if math.isfinite(each.value)]
+        n_images = len({each.subject for each in counted_in})
+        runs = group_by(counted_in, lambda each: each.method)
+        return [name for name in runs if len({each.subject for each in runs[name]}) < n_images]
+
     @property
     def remarks(self) -> list[str]:
         remarks = list(self.comparison.remarks) if self.comparison else []
         if infinite := sum(summary.infinite for summary in self.summaries.values()):
             left_out = counted(infinite, "infinite value")
             remarks.append(f"Averages, ranks and tests of {self.title} leave out {left_out}.")
-        if len({frozenset(run["image"] for run in runs) for runs in self.by_method.values()}) > 1:
-            remarks.append("Not every method ran on every image, so means cover different images.")
+        if partial := ", ".join(self.partial_methods):
+            remarks.append(f"The means of {partial} cover fewer images, so compare them with care.")
         return remarks
 
     @cached_property

@@ -23,7 +23,7 @@ SPECIAL = {character: f"\\{character}" for character in "#$%&_{}"} | {
 PLAIN = re.compile("[ -~À-ÏÑ-ÖØ-Ýß-ïñ-öø-ýÿ]")
 
 # Columns of running text wrap, so that a long name does not push a table off the page.
-WIDTHS = {"image": "4.5cm", "block": "4cm", "remarks": "10cm"}
+WIDTHS = {"image": "4.5cm", "block": "4cm", "remarks": "8cm"}
 
 PREAMBLE = r"""\documentclass{article}
 \usepackage[a4paper,landscape,margin=15mm]{geometry}

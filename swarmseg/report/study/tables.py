@@ -25,7 +25,7 @@ def study_tables(contests: Sequence[Contest]) -> list[Table]:
             "ranks",
             "Each method over all images and seeds, with its mean rank and mean costs",
             (*KEYS, "unit", "method", "mean_rank", *Summary._fields, *COSTS, "estimated"),
-            [row for contest in contests if contest.is_fair for row in _rank_rows(contest)],
+            [row for each in contests if each.can_be_pooled for row in _rank_rows(each)],
         ),
         Table(
             "friedman",

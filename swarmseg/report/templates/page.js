@@ -1,13 +1,18 @@
-// The page is complete without this script. It adds paging, filtering, sorting and run switching.
+// The page is complete without this script. It adds ways to browse images, runs and classes.
 "use strict";
 
-const PAGE_SIZE = 12;
+const PICKED = 0xffd633ff; // RGBA
 document.documentElement.classList.add("scripted");
 
 document.addEventListener("change", ({ target }) => {
   if (!target.matches("article select")) return;
   const runs = target.closest("article").querySelectorAll(".run");
   runs.forEach((run, index) => (run.hidden = index !== target.selectedIndex));
+});
+
+document.addEventListener("click", ({ target }) => {
+  const row = target.closest(".legend tbody tr");
+  if (row) pickClass(row);
 });
 
 document.addEventListener("DOMContentLoaded", () => {
@@ -17,6 +22,7 @@ document.addEventListener("DOMContentLoaded", () => {
 
 // The table's rows and the cards under Maps show the same images, in the same order.
 function browse(table) {
+  const pageSize = Number(table.dataset.pageSize);
   const filter = document.getElementById("filter");
   const controls = document.querySelectorAll(".controls");
   const images = [...table.tBodies[0].rows].map((row) => ({
@@ -25,15 +31,15 @@ function browse(table) {
     text: `${row.cells[0].textContent} ${row.lastElementChild.textContent}`.toLowerCase(),
   }));
   const linked = images.findIndex(({ card }) => card && `#${card.id}` === location.hash);
-  let page = Math.floor(Math.max(linked, 0) / PAGE_SIZE);
+  let page = Math.floor(Math.max(linked, 0) / pageSize);
   let shown = [];
 
   function show() {
     const wanted = filter.value.trim().toLowerCase();
     const matches = images.filter(({ text }) => text.includes(wanted));
-    const start = page * PAGE_SIZE;
+    const start = page * pageSize;
     for (const { card } of shown) card?.classList.remove("shown");
-    shown = matches.slice(start, start + PAGE_SIZE);
+    shown = matches.slice(start, start + pageSize);
     table.tBodies[0].replaceChildren(...shown.map(({ row }) => row));
     for (const { row, card } of shown) {
       row.classList.add("shown");
@@ -79,13 +85,44 @@ function browse(table) {
       button.closest("#maps")?.scrollIntoView();
     });
   }
-  for (const each of controls) each.hidden = images.length <= PAGE_SIZE;
+  for (const each of controls) each.hidden = images.length <= pageSize;
   show();
   images[linked]?.card.scrollIntoView();
 }
 
+// Lights up the class in this row of a legend, and dims the rest. A second click undoes it.
+async function pickClass(row) {
+  const map = row.closest(".run").querySelector(".map img");
+  const whole = Object.assign(new Image(), { src: (map.dataset.whole ??= map.src) });
+  const earlier = row.parentElement.querySelector(".picked");
+  earlier?.classList.remove("picked");
+  if (row === earlier) {
+    map.src = whole.src;
+    return;
+  }
+  row.classList.add("picked");
+  await whole.decode();
+  const { width, height } = whole;
+  const canvas = Object.assign(document.createElement("canvas"), { width, height });
+  const context = canvas.getContext("2d");
+  context.drawImage(whole, 0, 0);
+  const image = context.getImageData(0, 0, width, height);
+  const colour = parseInt(row.style.getPropertyValue("--c").slice(1), 16);
+  const bytes = new DataView(image.data.buffer);
+  for (let at = 0; at < bytes.byteLength; at += 4) {
+    const pixel = bytes.getUint32(at);
+    if (pixel & 0xff) bytes.setUint32(at, pixel >>> 8 === colour ? PICKED : dimmed(pixel));
+  }
+  context.putImageData(image, 0, 0);
+  map.src = canvas.toDataURL();
+}
+
+function dimmed(rgba) {
+  return ((rgba >>> 1) & 0x7f7f7f00) | 0xff;
+}
+
 function thumbnail(card) {
-  return Object.assign(new Image(), { src: card.querySelector(".map").src, alt: "" });
+  return Object.assign(new Image(), { src: card.querySelector(".map img").src, alt: "" });
 }
 
 function compareText(a, b, direction) {
