@@ -1,4 +1,4 @@
-"""From a sample of pixels to class centres: `search` a summary of it, then `refine` on all of it."""
+"""From a sample of pixels to class centres: `search` its summary, then `refine` on all of it."""
 
 from swarmseg.clustering.points import Points
 from swarmseg.clustering.records import Fit, Search

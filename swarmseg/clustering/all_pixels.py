@@ -1,5 +1,6 @@
 """The objectives on every pixel of some images, for `fitness=exact`."""
 
+import operator
 from collections.abc import Callable, Sequence
 from functools import reduce
 from typing import TypeVar
@@ -43,11 +44,11 @@ class AllPixels:
         def total(cloud: Cloud) -> np.ndarray:
             return np.append(cloud.score(candidates, fuzziness), 1) * cloud.mass
 
-        totals = self._add_up(total, np.add)
+        totals = self._add_up(total, operator.add)
         return totals[:-1] / totals[-1]
 
     def settle(self, centres: np.ndarray, fuzziness: float | None, still: float) -> int:
-        """Move (k, n_bands) centres in place until none moves beyond `still`. Returns the rounds."""
+        """Move the centres in place until none moves beyond `still`, and count the rounds."""
         for done in range(1, MAX_ROUNDS + 1):
             sums = self._add_up(lambda cloud: cloud.sums(centres, fuzziness), Sums.plus)
             if move(centres, sums) <= still:

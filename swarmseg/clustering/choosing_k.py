@@ -1,32 +1,62 @@
-"""Choosing the number of clusters from the least error that each number reached."""
+"""Choosing the number of clusters from the least error that each number reached.
+
+`errors` are K-means' objectives for k = 1, 2, 3, ...
+"""
 
 import numpy as np
 
 SWEEP = range(2, 11)
+LONGER_SWEEP = range(11, 17)  # only where the variance ratio is still rising
+
+_AS_GOOD = 0.97  # ratios this near to the largest differ by the noise of a search
+_SHARP = 4.0  # on smooth data an elbow's sharpness stays below 2 or so
+_MUCH_SHARPER = 3.0
+
+
+def is_still_rising(errors: np.ndarray) -> bool:
+    ratios = _variance_ratios(errors[: SWEEP[-1]])
+    return bool(ratios[-1] >= _AS_GOOD * ratios.max())
 
 
 def choose_k(errors: np.ndarray) -> tuple[int, str]:
-    """The k to use, and a sentence on why, given K-means' objective for k = 1, 2, 3, ..."""
-    ks = np.arange(1, len(errors) + 1)
-    swept = f"k = 2 to {ks[-1]}"
-    ratios = (errors[0] - errors[1:]) / ((ks[1:] - 1) * np.maximum(errors[1:], 1e-30 * errors[0]))
-    best = int(ks[1:][ratios.argmax()])
-    if best < ks[-1] and not _rises_at_the_end(ratios):
-        return best, f"k = {best} was chosen for the largest variance ratio among {swept}."
-    knee = _knee(ks, errors)
+    """The k to use, and a sentence that says how it was chosen."""
+    best = 2 + int(_variance_ratios(errors[: SWEEP[-1]]).argmax())
+    sharpness = _sharpness(errors)
+    elbow = max(sharpness, key=lambda k: sharpness[k])
+    swept = f"k = 2 to {len(errors)}"
+    is_rising = is_still_rising(errors)
+    # On one band the ratio also rises with each split of a true class, so an elbow overrules it.
+    if sharpness[elbow] >= (_SHARP if is_rising else max(_SHARP, _MUCH_SHARPER * sharpness[best])):
+        return elbow, f"k = {elbow} was chosen at the sharp elbow of the error curve over {swept}."
+    if not is_rising:
+        caveat = " That is the low end of the range; `dnaf` may find more." if best == 2 else ""
+        return best, f"k = {best} was chosen for the largest variance ratio over {swept}.{caveat}"
+    knee = _knee(errors)
     return knee, (
-        f"k = {knee} was chosen at the knee of the error curve over {swept}, as the variance "
-        "ratio was still rising at the end: the values form no distinct clusters."
+        f"k = {knee} was chosen at the knee of the error curve over {swept}, because the variance "
+        f"ratio was still rising at k = {SWEEP[-1]}. The values form no distinct clusters."
     )
 
 
-def _rises_at_the_end(ratios: np.ndarray) -> bool:
-    """Whether the last ratio is as good as the best, but for the noise of a search."""
-    return bool(ratios[-1] >= 0.97 * ratios.max())
+def _floored(errors: np.ndarray) -> np.ndarray:
+    """Shares of the first error that never rise, and are never 0."""
+    return np.maximum(np.minimum.accumulate(errors) / errors[0], 1e-30)
 
 
-def _knee(ks: np.ndarray, errors: np.ndarray) -> int:
+def _variance_ratios(errors: np.ndarray) -> np.ndarray:
+    """Calinski and Harabasz's ratio, less a nearly constant factor, for k = 2, 3, ..."""
+    left = _floored(errors)[1:]
+    return (1 - left) / (np.arange(1, len(errors)) * left)
+
+
+def _sharpness(errors: np.ndarray) -> dict[int, float]:
+    """For each inner k, the fall of the log error on reaching it, over that of the next three."""
+    falls = -np.diff(np.log(_floored(errors)))
+    return {k: falls[k - 2] / max(falls[k - 1 : k + 2].mean(), 0.01) for k in range(2, len(errors))}
+
+
+def _knee(errors: np.ndarray) -> int:
     """Where the RMS error lies farthest below the chord between its ends. It is never an end."""
-    deviations = np.sqrt(errors)
-    chord = np.interp(ks, ks[[0, -1]], deviations[[0, -1]])
-    return int(ks[1:-1][(chord - deviations)[1:-1].argmax()])
+    deviations = np.sqrt(_floored(errors))
+    below = np.linspace(deviations[0], deviations[-1], len(errors)) - deviations
+    return 2 + int(below[1:-1].argmax())

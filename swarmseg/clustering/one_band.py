@@ -31,9 +31,13 @@ class OneBand(Solvable):
         return positions[:, :, None]
 
     def solve(self) -> np.ndarray:
-        values, which = np.unique(self.points.values[0].astype(np.float64), return_inverse=True)
-        weights = np.bincount(which, self.points.weights).astype(np.float64)
-        values = self.points.frame.enter(values)
-        starts = best_intervals(values, weights, min(self.k, len(values)))
-        means = np.add.reduceat(values * weights, starts) / np.add.reduceat(weights, starts)
-        return np.resize(means, self.k)
+        values = self.points.frame.enter(self.points.values[0])
+        return np.resize(best_means(values, self.points.weights, self.k), self.k)
+
+
+def best_means(values: np.ndarray, weights: np.ndarray | None, k: int) -> np.ndarray:
+    """The means of the best k intervals of (n,) values; fewer if fewer values are distinct."""
+    values, which = np.unique(values, return_inverse=True)
+    weights = np.bincount(which, weights).astype(np.float64)
+    starts = best_intervals(values, weights, min(k, len(values)))
+    return np.add.reduceat(values * weights, starts) / np.add.reduceat(weights, starts)

@@ -1,6 +1,7 @@
 """The sample that a model is fitted to."""
 
 import threading
+from collections.abc import Callable
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from swarmseg.kernels.cells import first_distinct
 _LARGEST_VALUE = 1e140  # sums of squares of larger ones overflow float64
 _LEAST_WEIGHT = 1e-30  # as a share of the largest; float32 must not round it to 0
 _TYPICAL_POINTS = 255
+_POINTS_IN_A_ROW = 64
 
 
 class Points:
@@ -30,7 +32,7 @@ class Points:
             raise EmptyImageError("There is no valid pixel to cluster.")
         self.values, self.weights = readable(values), weights
         self.n_bands, self.n = values.shape
-        low, high = (end(self.values, axis=1).astype(np.float64) for end in (np.min, np.max))
+        low, high = (_extreme(end, self.values) for end in (np.min, np.max))
         if not np.abs([low, high]).max() <= _LARGEST_VALUE:
             raise InputError(
                 f"The values run from {low.min():g} to {high.max():g}, so their squares cannot "
@@ -69,3 +71,14 @@ class Points:
         found = np.empty(most + 1, np.intp)
         count = first_distinct(self.values, found)
         return None if count > most else self.values[:, found[:count]].T.astype(np.float64)
+
+
+def _extreme(end: Callable, values: np.ndarray) -> np.ndarray:
+    """Each band's least or greatest value."""
+    n_bands, n = values.shape
+    if not values.flags.c_contiguous and n > _POINTS_IN_A_ROW:
+        # NumPy is slow to reduce many short rows, so a table's are first joined into long ones.
+        rows, whole = values.T, n - n % _POINTS_IN_A_ROW
+        folded = end(rows[:whole].reshape(-1, _POINTS_IN_A_ROW * n_bands), axis=0)
+        values = np.vstack([folded.reshape(-1, n_bands), rows[whole:]]).T
+    return end(values, axis=1).astype(np.float64)

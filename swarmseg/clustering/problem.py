@@ -7,13 +7,14 @@ from numpy.random import Generator
 
 from swarmseg.clustering.all_pixels import AllPixels
 from swarmseg.clustering.axes import principal_axes
+from swarmseg.clustering.one_band import best_means
 from swarmseg.clustering.points import Points
 from swarmseg.kernels import seeding
 from swarmseg.optimisers.centres import CentreProblem
 from swarmseg.optimisers.operators import Swarm, roulette
 
 _CELLS_FOR_EACH_CENTRE = 128
-_FEWEST_CELLS, _MOST_CELLS = 1024, 16384
+_FEWEST_CELLS, _MOST_CELLS = 1024, 8192
 
 
 def n_cells(k: int) -> int:
@@ -36,16 +37,22 @@ class Clustering(CentreProblem):
         fuzziness: float | None,
         init: str = "data",
         all_pixels: AllPixels | None = None,
+        fine: bool = False,
     ) -> None:
         self.k, self.fuzziness, self.init, self.all_pixels = k, fuzziness, init, all_pixels
-        self.summary, self.frame = points.summary(n_cells(k)), points.frame
-        self.cloud = self.summary.cloud
+        self.points, self.summary = points, points.summary(n_cells(k))
+        self.cloud = self.summary.fine if fine else self.summary.coarse
         if self.summary.axes is None:
             low, high = points.frame.enter(np.array([points.low, points.high]))
         else:
-            low, high = self._cells.min(axis=0), self._cells.max(axis=0)
+            low, high = (end(self.summary.fine.blocks, axis=0) for end in (np.min, np.max))
+            low, high = low.min(axis=1).astype(float), high.max(axis=1).astype(float)
         self._corner, self._range = np.tile(low, k), (high - low).max() or 1.0
         super().__init__(np.zeros(len(self._corner)), np.tile(high - low, k) / self._range)
+
+    def finer(self) -> "Clustering":
+        """The same problem on the summary's fine cells."""
+        return Clustering(self.points, self.k, self.fuzziness, self.init, self.all_pixels, True)
 
     def centres(self, positions: np.ndarray) -> np.ndarray:
         """(n, n_dims) positions as (n, k, n_bands) centres in the frame."""
@@ -63,7 +70,7 @@ class Clustering(CentreProblem):
     def place(self, numbers: np.ndarray) -> np.ndarray:
         if self.init == "box":
             return super().place(numbers)
-        order = self._along_first_axis
+        order = self._order_along_line
         return self._encode(self._cells[order[roulette(self._weights[order], np.sort(numbers))]])
 
     def settle(
@@ -101,6 +108,18 @@ class Clustering(CentreProblem):
         moved = seeding.relocate(cloud.blocks, cloud.weights, self._decode(points), numbers)
         return self._encode(moved)
 
+    def best_on_line(self, tolerated: float) -> np.ndarray:
+        """The best centres on the first principal axis, as (1, n_dims).
+
+        There are none, (0, n_dims), if the cells' error across that axis is more than tolerated.
+        """
+        mean, axis, along = self._line
+        across = np.square(self._cells - mean - along[:, None] * axis).sum(axis=1)
+        if np.average(across, weights=self._weights) > tolerated:
+            return np.empty((0, len(self.low)))
+        places = np.resize(best_means(along, self._weights, self.k), self.k)
+        return self._encode((mean + places[:, None] * axis)[None])
+
     def _decode(self, positions: np.ndarray) -> np.ndarray:
         return (positions * self._range + self._corner).reshape(len(positions), self.k, -1)
 
@@ -116,6 +135,12 @@ class Clustering(CentreProblem):
         return self.cloud.weights[: self.cloud.n].astype(np.float64)
 
     @cached_property
-    def _along_first_axis(self) -> np.ndarray:
+    def _line(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The cells' mean, their first principal axis, and each one's place along it."""
+        mean = np.einsum("c,cb->b", self._weights, self._cells) / self.cloud.mass
         axis = principal_axes(self._cells, self._weights, self.cloud.n_bands)[0]
-        return np.einsum("cb,b->c", self._cells, axis).argsort(kind="stable")
+        return mean, axis, np.einsum("cb,b->c", self._cells - mean, axis)
+
+    @cached_property
+    def _order_along_line(self) -> np.ndarray:
+        return self._line[2].argsort(kind="stable")

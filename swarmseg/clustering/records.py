@@ -1,6 +1,6 @@
 """What a search and a refinement return. Centres and objectives are in the points' units."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -20,7 +20,7 @@ class Search:
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> "Search":
-        return cls(**fields | {"centres": np.array(fields["centres"], np.float64)})
+        return replace(cls(**fields), centres=np.array(fields["centres"], np.float64))
 
 
 @dataclass(frozen=True)

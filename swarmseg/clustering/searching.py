@@ -9,7 +9,7 @@ import numpy as np
 
 from swarmseg import methods, parallel
 from swarmseg.clustering.all_pixels import AllPixels
-from swarmseg.clustering.choosing_k import SWEEP, choose_k
+from swarmseg.clustering.choosing_k import LONGER_SWEEP, SWEEP, choose_k, is_still_rising
 from swarmseg.clustering.one_band import OneBand, require_one_band
 from swarmseg.clustering.points import Points
 from swarmseg.clustering.problem import Clustering
@@ -45,7 +45,7 @@ def search(
     if isinstance(method, Exact):
         require_one_band(points)
     if methods.finds_k(run.method):
-        found = _find_peaks(points, method, run.seed, settings.budget, checkpoint)
+        found = _find_peaks(points, method, run.seed, settings, checkpoint)
     else:
         fixed_k = _FixedK(points, method, run, settings, rasters)
         found = (
@@ -78,9 +78,7 @@ class _FixedK:
         else:
             problem = Clustering(points, k, self.fuzziness, self.init, self.all_pixels)
         if isinstance(self.method, Memetic) and isinstance(problem, Clustering):
-            result = search_in_swarms(
-                self.method, problem, points, self.seed, self.budget, checkpoint
-            )
+            result = search_in_swarms(self.method, problem, self.seed, self.budget, checkpoint)
             centres = result.point
         else:
             result = minimise(self.method, problem, self.seed, self.budget, checkpoint)
@@ -99,12 +97,15 @@ class _FixedK:
             found = self(k, checkpoint and checkpoint.with_name(f"{checkpoint.name}.k{k}"))
             return found, self._error(points.frame.enter(found.centres))
 
-        searches, errors = zip(*parallel.map_tasks(task, SWEEP), strict=True)
-        total = self._error(np.zeros((1, points.n_bands)))
-        k, note = choose_k(np.array([total, *errors]))
-        found, spent = searches[SWEEP.index(k)], sum(each.evaluations for each in searches)
-        details = found.details | {"sweep_evaluations": spent}
-        return replace(found, notes=[note], details=details)
+        tried = list(parallel.map_local(task, SWEEP))
+        errors = [self._error(np.zeros((1, points.n_bands))), *(error for _, error in tried)]
+        if is_still_rising(np.array(errors)):
+            tried += parallel.map_local(task, LONGER_SWEEP)
+        k, note = choose_k(np.array([errors[0], *(error for _, error in tried)]))
+        # The whole sweep is charged, as if the chosen k had come last.
+        found, spent = tried[k - SWEEP[0]][0], sum(each.evaluations for each, _ in tried)
+        trace = [[spent - found.evaluations + at, cost] for at, cost in found.trace]
+        return replace(found, evaluations=spent, trace=trace, notes=[note])
 
     def _error(self, centres: np.ndarray) -> float:
         return self.points.cloud.settle(centres[None], None, tolerance=1e-5).costs[0]
@@ -117,14 +118,19 @@ def _one_class_each(values: np.ndarray, k: int) -> Search:
 
 
 def _find_peaks(
-    points: Points, finder: Any, seed: int, budget: int | None, checkpoint: Path | None
+    points: Points, finder: Any, seed: int, settings: "Settings", checkpoint: Path | None
 ) -> Search:
     from swarmseg.clustering.peaks import find_peaks
 
-    peaks = find_peaks(points, finder, seed, budget, checkpoint)
-    note = f"k = {len(peaks.centres)} is the number of peaks found in the density of the values."
+    peaks = find_peaks(points, finder, seed, settings.budget, checkpoint)
+    how = "k = {final_k} is the number of peaks in the density of the values"
+    if peaks.details["gamma"] is not None:
+        how += " ({raw_k} niches at first; gamma {gamma:g}, bandwidth {bandwidth:.3g})"
+    notes = [how.format(**peaks.details) + "."]
+    if settings.fitness == "exact":
+        notes.append("The density comes from the summary: `fitness=exact` does not apply to it.")
     trace = [list(pair) for pair in peaks.trace]
-    return Search(peaks.centres, peaks.evaluations, trace, notes=[note], details=peaks.details)
+    return Search(peaks.centres, peaks.evaluations, trace, notes=notes, details=peaks.details)
 
 
 def _thinned(trace: list[list[float]]) -> list[list[float]]:

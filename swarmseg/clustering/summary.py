@@ -11,12 +11,14 @@ from swarmseg.kernels.blocks import Frame, pack, points_at
 
 MAX_AXES = 24  # with more bands than this, the cells lie in that many principal components
 _MAX_PLAIN_BANDS = 4  # with more, cuts follow the principal axes, as bands tend to be alike
-_POINTS_FOR_EACH_CELL = 6
+_POINTS_FOR_EACH_CELL = 3
+_FINE_CELLS_IN_A_COARSE = 4
 _POINTS_FOR_AXES = 2048
 
 
 class Summary(NamedTuple):
-    cloud: Cloud
+    fine: Cloud
+    coarse: Cloud  # for the search; the fine cells only decide between its best results
     axes: np.ndarray | None = None  # (MAX_AXES, n_bands), if the cells lie in components
     rest: np.ndarray | None = None  # (n_bands,): the part of the mean that those cannot express
 
@@ -28,38 +30,50 @@ class Summary(NamedTuple):
 
 
 def summarise(cloud: Cloud, n_cells: int) -> Summary:
-    """At most `n_cells` cells, each at the mean of its points. Few points are their own summary."""
-    is_reduced = cloud.n_bands > MAX_AXES
-    if cloud.n <= n_cells and not is_reduced:
-        return Summary(cloud)
-    mean = _mean(cloud)
-    errors = cells.distances_to(cloud.blocks, mean) * cloud.weights
-    guide, axes = cloud.blocks, None
+    """At most `n_cells` coarse cells, and a few times as many fine ones."""
+    axes = rest = None
+    if cloud.n_bands > MAX_AXES:
+        cloud, axes, rest = _in_components(cloud)
+    fine = _condense(cloud, _FINE_CELLS_IN_A_COARSE * n_cells)
+    return Summary(fine, _condense(fine, n_cells), axes, rest)
+
+
+def _condense(cloud: Cloud, n_cells: int) -> Cloud:
+    """Cells at the means of their points. Few points are their own cells."""
+    if cloud.n <= n_cells:
+        return cloud
+    errors, guide = _mean_and_errors(cloud)[1], cloud.blocks
     if cloud.n_bands > _MAX_PLAIN_BANDS:
-        chosen, weights = _telling_points(cloud, errors, _POINTS_FOR_AXES)
-        axes = principal_axes(points_at(cloud.blocks, chosen), weights, MAX_AXES)
-        guide = cells.project(cloud.blocks, axes)
+        guide = cells.project(cloud.blocks, _axes(cloud, errors))
     chosen, weights = _telling_points(cloud, errors, _POINTS_FOR_EACH_CELL * n_cells)
-    tree = cells.grow_tree(points_at(guide, chosen), weights, min(n_cells, len(chosen)))
-    source = guide if is_reduced else cloud.blocks
-    means, weights, spreads = cells.gather(tree, guide, source, cloud.weights)
-    if axes is None or not is_reduced:
-        return Summary(_cloud_of(means, weights, spreads, cloud.extent))
-    inside = np.einsum("ab,b->a", axes, mean)
-    kept = np.average(np.square(means - inside).sum(axis=1) + spreads, weights=weights)
-    spreads += max(errors.sum(dtype=np.float64) / cloud.mass - kept, 0)
+    tree = cells.grow_tree(points_at(guide, chosen), weights, n_cells)
+    means, weights, spreads = cells.gather(tree, guide, cloud.blocks, cloud.weights, cloud.spreads)
+    unchanged = Frame(np.zeros(cloud.n_bands), 1.0).conversion()
+    return Cloud.of(pack(means.T.copy(), unchanged), len(means), cloud.extent, weights, spreads)
+
+
+def _in_components(cloud: Cloud) -> tuple[Cloud, np.ndarray, np.ndarray]:
+    """The points along their principal axes, the axes, and the part of the mean off them."""
+    mean, errors = _mean_and_errors(cloud)
+    axes = _axes(cloud, errors)
+    blocks, inside = cells.project(cloud.blocks, axes), np.einsum("ab,b->a", axes, mean)
+    left_out = cells.distances_to(cloud.blocks, mean) - cells.distances_to(blocks, inside)
+    weights, spreads = cloud.weights[: cloud.n], left_out[: cloud.n].clip(0)
     rest = mean - np.einsum("a,ab->b", inside, axes)
-    return Summary(_cloud_of(means, weights, spreads, cloud.extent), axes, rest)
+    return Cloud.of(blocks, cloud.n, cloud.extent, weights, spreads), axes, rest
 
 
-def _cloud_of(means: np.ndarray, weights: np.ndarray, spreads: np.ndarray, extent: float) -> Cloud:
-    unchanged = Frame(np.zeros(means.shape[1]), 1.0).conversion()
-    return Cloud.of(pack(means.T.copy(), unchanged), len(means), extent, weights, spreads)
+def _axes(cloud: Cloud, errors: np.ndarray) -> np.ndarray:
+    chosen, weights = _telling_points(cloud, errors, _POINTS_FOR_AXES)
+    return principal_axes(points_at(cloud.blocks, chosen), weights, MAX_AXES)
 
 
-def _mean(cloud: Cloud) -> np.ndarray:
+def _mean_and_errors(cloud: Cloud) -> tuple[np.ndarray, np.ndarray]:
+    """The mean, and each point's weighted squared distance from it."""
     weights = cloud.weights.reshape(len(cloud.blocks), -1)
-    return np.einsum("nbw,nw->nb", cloud.blocks, weights).sum(axis=0, dtype=float) / cloud.mass
+    mean = np.einsum("nbw,nw->nb", cloud.blocks, weights).T.copy().sum(axis=1, dtype=float)
+    mean /= cloud.mass
+    return mean, cells.distances_to(cloud.blocks, mean) * cloud.weights
 
 
 def _telling_points(cloud: Cloud, errors: np.ndarray, n: int) -> tuple[np.ndarray, np.ndarray]:

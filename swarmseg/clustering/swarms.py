@@ -1,21 +1,104 @@
-"""The default method's search: independent swarms, and then a final on the points themselves."""
+"""The default method's search, on ever truer forms of the data.
 
+Independent swarms search the summary's coarse cells. Their members meet in a final on its fine
+cells, and those that end too close to call are told apart on the points themselves.
+"""
+
+from collections.abc import Callable
+from dataclasses import asdict, replace
 from pathlib import Path
+from typing import Any, TypeVar
 
-from swarmseg.clustering.points import Points
+import numpy as np
+
+from swarmseg import parallel
 from swarmseg.clustering.problem import Clustering
+from swarmseg.kernels.lloyd import Settled
 from swarmseg.optimisers.loop import Result, minimise
-from swarmseg.optimisers.memetic import Memetic
+from swarmseg.optimisers.memetic import Final, Memetic, are_copies
+
+Outcome = TypeVar("Outcome")
+
+_FINAL_PATIENCE = 0.25  # as a share of the swarms'
+_LEAST_BUDGET_TO_SHARE = 500  # for each swarm; less would not pay for their starts
+_WORK_WORTH_THREADS = 50_000  # centres x cells x bands, in a swarm
+_PASSES_IN_A_SWARM = 200  # for each that a finalist takes
+# Cells misjudge a solution by up to about this share of the error that they hide.
+_DOUBT = 0.02
+_MOST_FINALISTS = 4
+_FINALISTS_TOLERANCE = 1e-6
 
 
 def search_in_swarms(
-    method: Memetic,
-    problem: Clustering,
-    points: Points,
-    seed: int,
-    budget: int | None,
-    checkpoint: Path | None,
+    method: Memetic, problem: Clustering, seed: int, budget: int | None, checkpoint: Path | None
 ) -> Result:
-    result = minimise(method, problem, seed, budget, checkpoint)
-    centres = problem.centres(result.point[None])[0]
-    return Result(centres, result.cost, result.evaluations, result.trace, result.details, None)
+    """The result's point is (k, n_bands) centres in the points' frame."""
+    if budget is not None and budget < _LEAST_BUDGET_TO_SHARE * method.swarms:
+        result = minimise(method, problem, seed, budget, checkpoint)
+        return _joined([result], problem.centres(result.point[None])[0])
+    share = budget and budget // (method.swarms + 1)
+
+    def run(method: Memetic, problem: Clustering, index: int, budget: int | None) -> Result:
+        own = checkpoint and checkpoint.with_name(f"{checkpoint.name}.swarm{index}")
+        return minimise(method, problem, np.random.default_rng([seed, index]), budget, own)
+
+    # With all pixels to score, the threads are better spent on their tiles.
+    work = 0 if problem.all_pixels else problem.k * problem.cloud.n * problem.cloud.n_bands
+    results = _each(lambda index: run(method, problem, index, share), range(method.swarms), work)
+    problem, left = problem.finer(), budget and budget - sum(each.evaluations for each in results)
+    entrants = _entrants(results)
+    if budget is None and problem.fuzziness is None:
+        # Grey values are few and heavy, which traps K-means; but along a line the optimum is known.
+        entrants = np.vstack([entrants, problem.best_on_line(results[0].cost / 2)])
+    final = Final(
+        **asdict(replace(method, patience=method.patience * _FINAL_PATIENCE)), entrants=entrants
+    )
+    results.append(run(final, problem, method.swarms, left))
+    if budget is None and problem.all_pixels is None and (decided := _decide(results[-1], problem)):
+        return _joined([*results, decided], decided.point)
+    return _joined(results, problem.centres(results[-1].point[None])[0])
+
+
+def _entrants(results: list[Result]) -> np.ndarray:
+    """The better half of each swarm, or its best point if its budget ended before its start."""
+    swarms = [each.state.positions if each.state else each.point[None] for each in results]
+    return np.vstack([members[: (len(members) + 1) // 2] for members in swarms])
+
+
+def _decide(final: Result, problem: Clustering) -> Result | None:
+    """Settle the final's leaders on the points, if the cells leave doubt as to which is best."""
+    positions, costs, _ = final.state
+    is_close = (costs < costs[0] + _DOUBT * problem.cloud.lost) & ~are_copies(costs)
+    if is_close.sum() < 2:
+        return None
+    cloud, finalists = problem.points.cloud, problem.centres(positions[is_close][:_MOST_FINALISTS])
+
+    def settle(centres: np.ndarray) -> Settled:
+        return cloud.settle(centres[None], problem.fuzziness, tolerance=_FINALISTS_TOLERANCE)
+
+    outcomes = _each(settle, finalists, problem.k * cloud.n * cloud.n_bands // _PASSES_IN_A_SWARM)
+    best = min(outcomes, key=lambda outcome: outcome.costs[0])
+    passes = sum(outcome.passes for outcome in outcomes)
+    return Result(best.candidates[0], best.costs[0], passes, [(passes, best.costs[0])], {}, None)
+
+
+def _each(function: Callable[[Any], Outcome], items: Any, work: int) -> list[Outcome]:
+    """In parallel if each item is enough work to pay for a thread."""
+    return list((parallel.map_local if work > _WORK_WORTH_THREADS else map)(function, items))
+
+
+def _joined(results: list[Result], centres: np.ndarray) -> Result:
+    """One result, as if the parts had run one after another."""
+    trace: list[tuple[int, float]] = []
+    spent = 0
+    for part in results:
+        for evaluations, cost in part.trace:
+            if not trace or cost < trace[-1][1]:
+                trace.append((spent + evaluations, cost))
+        spent += part.evaluations
+    if trace[-1][0] < spent:
+        trace.append((spent, trace[-1][1]))
+    iterations = sum(part.details.get("iterations", 0) for part in results)
+    return Result(
+        centres, trace[-1][1], spent, trace, results[0].details | {"iterations": iterations}, None
+    )

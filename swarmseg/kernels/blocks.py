@@ -4,14 +4,11 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
-from llvmlite import ir
-from numba.core import cgutils, types
-from numba.extending import intrinsic
 
 from swarmseg.kernels.compiling import inline, kernel
-from swarmseg.kernels.lanes import WIDTH, Lanes, store
+from swarmseg.kernels.lanes import WIDTH, store
+from swarmseg.kernels.stored import load_converted
 
-RUN = 16  # blocks filled band by band: long enough to prefetch, short enough to stay in cache
 _CACHE_LINE = 64
 
 
@@ -66,11 +63,17 @@ def readable(values: np.ndarray) -> np.ndarray:
     return view
 
 
+def run_length(values: np.ndarray) -> int:
+    """How many blocks to read band by band: enough to prefetch, if bands lie apart in memory."""
+    return 16 if values.flags.c_contiguous else 1
+
+
 def pack(values: np.ndarray, conversion: np.ndarray) -> np.ndarray:
     """(n_bands, n) values as (n_blocks, n_bands, WIDTH). The last value fills the last block."""
     n_bands, n = values.shape
     blocks = empty_lanes(-(-n // WIDTH), n_bands, WIDTH)
-    _pack_whole_blocks(readable(values), conversion, blocks)
+    values = readable(values)
+    _pack_whole_blocks(values, conversion, run_length(values), blocks)
     if n % WIDTH:
         rest = np.minimum(np.arange(WIDTH) + n - n % WIDTH, n - 1)
         blocks[-1] = values[:, rest] * conversion[0, :, None] + conversion[1, :, None]
@@ -83,10 +86,12 @@ def points_at(blocks: np.ndarray, indices: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _pack_whole_blocks(values: np.ndarray, conversion: np.ndarray, blocks: np.ndarray) -> None:
+def _pack_whole_blocks(
+    values: np.ndarray, conversion: np.ndarray, run: int, blocks: np.ndarray
+) -> None:
     n_blocks = values.shape[1] // WIDTH
-    for first in range(0, n_blocks, RUN):
-        fill(values, first, min(RUN, n_blocks - first), conversion, blocks, first)
+    for first in range(0, n_blocks, run):
+        fill(values, first, min(run, n_blocks - first), conversion, blocks, first)
 
 
 @inline
@@ -100,54 +105,3 @@ def fill(
         for block in range(count):
             lanes = load_converted(values, band, (first + block) * WIDTH, factor, term)
             store(blocks, ((at + block) * n_bands + band) * WIDTH, lanes)
-
-
-@intrinsic
-def load_converted(_: Any, values: Any, row: Any, start: Any, factor: Any, term: Any) -> Any:
-    """values[row, start : start + WIDTH] * factor + term, worked out in float64."""
-    doubles = ir.VectorType(ir.DoubleType(), WIDTH)
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        stored = _load_row(context, builder, values, *arguments[:3])
-        if isinstance(values.dtype, types.Integer):
-            wide = (builder.sitofp if values.dtype.signed else builder.uitofp)(stored, doubles)
-        else:
-            wide = builder.fpext(stored, doubles)
-        factors, terms = (_vector(builder, [number] * WIDTH) for number in arguments[3:])
-        converted = builder.fadd(builder.fmul(wide, factors), terms)
-        return builder.fptrunc(converted, context.get_value_type(Lanes))
-
-    return Lanes(values, types.intp, types.intp, types.float64, types.float64), emit
-
-
-@intrinsic
-def store_whole(_: Any, array: Any, start: Any, lanes: Any) -> Any:
-    """Write whole numbers into a contiguous array of unsigned integers."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        kind = ir.VectorType(context.get_data_type(array.dtype), WIDTH)
-        data = context.make_array(array)(context, builder, arguments[0]).data
-        address = builder.bitcast(builder.gep(data, [arguments[1]]), kind.as_pointer())
-        builder.store(builder.fptoui(arguments[2], kind), address, align=1)
-
-    return types.void(array, types.intp, Lanes), emit
-
-
-def _load_row(context: Any, builder: Any, kind: Any, array: Any, row: Any, start: Any) -> Any:
-    array = context.make_array(kind)(context, builder, array)
-
-    def address(lane: int) -> Any:
-        column = builder.add(start, start.type(lane))
-        return cgutils.get_item_pointer(context, builder, kind, array, [row, column])
-
-    if kind.layout != "C":
-        return _vector(builder, [builder.load(address(lane)) for lane in range(WIDTH)])
-    vector = ir.VectorType(context.get_data_type(kind.dtype), WIDTH)
-    return builder.load(builder.bitcast(address(0), vector.as_pointer()), align=1)
-
-
-def _vector(builder: Any, numbers: list[Any]) -> Any:
-    vector = ir.VectorType(numbers[0].type, WIDTH)(ir.Undefined)
-    for lane, number in enumerate(numbers):
-        vector = builder.insert_element(vector, number, ir.IntType(32)(lane))
-    return vector

@@ -39,7 +39,7 @@ def grow_tree(points: np.ndarray, weights: np.ndarray, n_cells: int) -> Tree:
 
 
 def gather(
-    tree: Tree, guide: np.ndarray, blocks: np.ndarray, weights: np.ndarray
+    tree: Tree, guide: np.ndarray, blocks: np.ndarray, weights: np.ndarray, spreads: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each occupied cell's mean (n, n_bands), weight and variance, with neighbours in order.
 
@@ -47,7 +47,7 @@ def gather(
     """
     totals = np.zeros((len(tree.cut), blocks.shape[1] + 2))
     anchors = np.zeros((len(tree.cut), blocks.shape[1]), np.float32)
-    _gather(*tree, guide, blocks, weights, np.empty(WIDTH, np.uint32), anchors, totals)
+    _gather(*tree, guide, blocks, weights, spreads, np.empty(WIDTH, np.uint32), anchors, totals)
     cells = _left_to_right(tree)
     cells = cells[totals[cells, -1] > 0]
     moments = totals[cells, :-1] / totals[cells, -1:]
@@ -163,6 +163,7 @@ def _gather(
     guide: np.ndarray,
     blocks: np.ndarray,
     weights: np.ndarray,
+    spreads: np.ndarray,
     nodes: np.ndarray,
     anchors: np.ndarray,
     totals: np.ndarray,
@@ -180,7 +181,8 @@ def _gather(
                 nodes[lane] = children[node] + (guide[block, bands[node], lane] > cuts[node])
                 moved |= np.uint32(node ^ nodes[lane])
         for lane in range(len(nodes)):
-            node, weight, squares = nodes[lane], np.float64(weights[block * WIDTH + lane]), 0.0
+            node, point = nodes[lane], np.uintp(block * WIDTH + lane)
+            weight, squares = np.float64(weights[point]), np.float64(spreads[point])
             is_first = totals[node, n_bands + np.uintp(1)] == 0
             for band in range(n_bands):
                 if is_first:

@@ -5,9 +5,9 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+from numba import extending
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher
-from numba.extending import register_jitable
 
 from swarmseg.kernels.cache import KernelCache
 
@@ -31,7 +31,7 @@ class _Kernel(CPUDispatcher):
     def _compilation_chain_init_hook(self) -> None:
         """Do not search every installed package for numba extensions: kernels use none."""
 
-    def __reduce__(self) -> str:
+    def __reduce__(self) -> Any:
         # By name, so that a worker loads the cached code and does not compile a copy.
         return self.py_func.__qualname__
 
@@ -46,7 +46,12 @@ def kernel(function: Callable) -> Any:
 
 def inline(function: Callable) -> Any:
     """A part of a kernel, which is compiled into each kernel that calls it."""
-    return register_jitable(forceinline=True, **_OPTIONS)(function)
+    return extending.register_jitable(forceinline=True, **_OPTIONS)(function)
+
+
+def intrinsic(definition: Callable) -> Any:
+    """numba's decorator for hand-written instructions. Calls leave out the first argument."""
+    return extending.intrinsic(definition)
 
 
 def clock() -> float:

@@ -6,7 +6,6 @@ No term can overflow, however near to 1 the fuzziness m is. Each point's `spread
 to its squared distances: a cell of a summary stands for pixels that lie around it.
 """
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,22 +15,18 @@ from swarmseg.kernels.compiling import inline, kernel
 from swarmseg.kernels.lanes import (
     WIDTH,
     add_up,
-    bit_pattern,
     larger,
     load,
     multiply_add,
-    nearest_whole,
-    power_of_two,
     smaller,
     smallest,
     splat,
     store,
 )
 from swarmseg.kernels.nearest import distance_to
+from swarmseg.kernels.powers import exp2, log2
 
 _TINY = 1e-30  # keeps a point that lies on a centre from dividing 0 by 0
-_LOG_SERIES = tuple(2 / math.log(2) / n for n in (9, 7, 5, 3, 1))
-_EXP_SERIES = tuple(math.log(2) ** n / math.factorial(n) for n in range(7, -1, -1))
 _BLOCKS_IN_FLOAT32 = 32  # partial sums move to float64 this often
 _LARGEST_FUZZINESS = 1e30  # float32 must hold it; all affinities are 1 long before
 
@@ -94,30 +89,6 @@ def _bounded(fuzziness: float) -> float:
 
 
 @inline
-def _series(x: Any, coefficients: tuple[float, ...]) -> Any:
-    total = splat(0.0)
-    for coefficient in coefficients:
-        total = multiply_add(total, x, splat(coefficient))
-    return total
-
-
-@inline
-def _log2(x: Any) -> Any:
-    x = larger(x, splat(2.0**-126))
-    whole = nearest_whole(multiply_add(bit_pattern(x), splat(2.0**-23), splat(-127.0)))
-    near_one = x * power_of_two(splat(0.0) - whole)
-    z = (near_one - splat(1.0)) / (near_one + splat(1.0))
-    return multiply_add(z, _series(z * z, _LOG_SERIES), whole)
-
-
-@inline
-def _exp2(x: Any) -> Any:
-    x = larger(x, splat(-127.0))
-    whole = nearest_whole(x)
-    return _series(x - whole, _EXP_SERIES) * power_of_two(whole)
-
-
-@inline
 def _affinities(
     blocks: np.ndarray, block: int, spread: Any, centres: np.ndarray, m: float, ratios: np.ndarray
 ) -> Any:
@@ -130,7 +101,7 @@ def _affinities(
         store(ratios, centre * WIDTH, distance)
     for centre in range(k):
         ratio = nearest / load(ratios, centre * WIDTH)
-        affinity = ratio if m == 2 else _exp2(_log2(ratio) * splat(1 / (m - 1)))
+        affinity = ratio if m == 2 else exp2(log2(ratio) * splat(1 / (m - 1)))
         store(ratios, centre * WIDTH, ratio)
         store(ratios, (k + centre) * WIDTH, affinity)
         total = total + affinity
@@ -144,9 +115,9 @@ def _inverse_power(total: Any, power: float) -> Any:
         return splat(1.0) / total, 0.0
     if power == 2:
         return splat(1.0) / (total * total), 0.0
-    exponents = _log2(total) * splat(power)
+    exponents = log2(total) * splat(power)
     least = smallest(exponents)
-    return _exp2(splat(least) - exponents), np.float64(least)
+    return exp2(splat(least) - exponents), np.float64(least)
 
 
 @kernel

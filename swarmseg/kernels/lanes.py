@@ -10,7 +10,9 @@ from typing import Any
 
 from llvmlite import ir
 from numba.core import cgutils, types
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
+
+from swarmseg.kernels.compiling import intrinsic
 
 WIDTH = 32
 _FLOATS = ir.VectorType(ir.FloatType(), WIDTH)

@@ -8,19 +8,11 @@ from typing import Any
 import numpy as np
 
 from swarmseg.kernels import fuzzy
-from swarmseg.kernels.blocks import (
-    RUN,
-    Frame,
-    empty_lanes,
-    fill,
-    load_converted,
-    pack,
-    readable,
-    store_whole,
-)
+from swarmseg.kernels.blocks import Frame, empty_lanes, fill, pack, readable, run_length
 from swarmseg.kernels.compiling import inline, kernel
 from swarmseg.kernels.lanes import WIDTH, first_lane, not_less, splat, square_root
 from swarmseg.kernels.nearest import nearest_two
+from swarmseg.kernels.stored import add_squared_errors, load_converted, store_whole
 from swarmseg.raster import RasterInfo, Tile, label_dtype
 
 _ROUNDING = 2.0**-22  # four times float32's relative error
@@ -41,11 +33,7 @@ def tile_objective(
         values = readable(tile.pixels.reshape(len(tile.pixels), -1))
         labels = label_values(values, centres, tile.valid, info.gain, info.offset)
         return squared_error(values, labels, centres, None, info.gain, info.offset)
-    values = valid_values(tile)
-    blocks, framed, frame = _packed_beside(centres, values, info.gain, info.offset)
-    weights = (np.arange(len(blocks) * WIDTH) < values.shape[1]).astype(np.float32)
-    costs = fuzzy.score(blocks, weights, np.zeros_like(weights), framed[None], fuzziness)
-    return frame.leave_squared(costs[0])
+    return fuzzy_error(valid_values(tile), centres, fuzziness, None, info.gain, info.offset)
 
 
 def tile_memberships(
@@ -75,19 +63,20 @@ def label_values(
     offset: Any = 0.0,
 ) -> np.ndarray:
     """(n,) labels 1..k of (n_bands, n) values: those that float64 gives, at float32's speed."""
+    values = readable(values)
     n_bands, n = values.shape
     frame = _frame_of(centres, n_bands)
     framed = np.ascontiguousarray(frame.enter(centres))
     valid = np.ones(n, bool) if valid is None else valid
     labels = np.empty(n, label_dtype(len(centres)))
     _label(
-        readable(values),
+        values,
         readable(valid.reshape(1, n)),
         frame.conversion(gain, offset),
         framed,
         framed.astype(np.float32),
         _ROUNDING * np.sqrt(np.square(framed).sum(axis=1).max()),
-        empty_lanes(RUN, n_bands, WIDTH),
+        empty_lanes(run_length(values), n_bands, WIDTH),
         labels,
     )
     return labels
@@ -103,9 +92,29 @@ def squared_error(
 ) -> float:
     """The float64 sum of squared distances from labelled values to their centres."""
     conversion = Frame(np.zeros(len(values)), 1.0).conversion(gain, offset)
-    centres = np.array(centres, np.float64, order="C")
-    weights = np.empty(0) if weights is None else weights
-    return _squared_error(readable(values), conversion, labels, centres, readable(weights))
+    by_label = np.zeros((len(values), len(centres) + 1))
+    by_label[:, 1:] = centres.T
+    values, weights = readable(values), readable(np.empty(0) if weights is None else weights)
+    errors, totals = np.zeros((2, run_length(values) * WIDTH))
+    _squared_error(values, conversion, readable(labels), by_label, weights, errors, totals)
+    return float(totals.sum())
+
+
+def fuzzy_error(
+    values: np.ndarray,
+    centres: np.ndarray,
+    fuzziness: float,
+    weights: np.ndarray | None = None,
+    gain: Any = 1.0,
+    offset: Any = 0.0,
+) -> float:
+    """The sum J_m over (n_bands, n) values."""
+    blocks, framed, frame = _packed_beside(centres, values, gain, offset)
+    heaviest = 1.0 if weights is None else float(weights.max())
+    shares, spreads = np.zeros((2, len(blocks) * WIDTH), np.float32)
+    shares[: values.shape[1]] = 1 if weights is None else weights / heaviest
+    cost = fuzzy.score(blocks, shares, spreads, framed[None], fuzziness)[0]
+    return frame.leave_squared(cost) * heaviest
 
 
 def memberships(
@@ -146,8 +155,8 @@ def _label(
     """Label in float32, and again in float64 wherever `rounding` could have changed the winner."""
     n_blocks = len(labels) // WIDTH
     shrink = splat(1 - _ROUNDING * (len(values) + 4))
-    for first in range(0, n_blocks, RUN):
-        count = min(RUN, n_blocks - first)
+    for first in range(0, n_blocks, len(blocks)):
+        count = min(len(blocks), n_blocks - first)
         fill(values, first, count, conversion, blocks, np.intp(0))
         for block in range(count):
             start = (first + block) * WIDTH
@@ -185,17 +194,26 @@ def _squared_error(
     values: np.ndarray,
     conversion: np.ndarray,
     labels: np.ndarray,
-    centres: np.ndarray,
+    by_label: np.ndarray,
     weights: np.ndarray,
-) -> float:
+    errors: np.ndarray,
+    totals: np.ndarray,
+) -> None:
     """Label 0 counts for nothing. With no weights, every other value counts once."""
-    total = 0.0
-    for pixel in range(len(labels)):
-        if labels[pixel]:
-            centre, error = np.uintp(labels[pixel] - 1), 0.0
-            for band in range(len(values)):
-                value = values[band, pixel] * conversion[0, band] + conversion[1, band]
-                difference = value - centres[centre, band]
-                error += difference * difference
-            total += error * weights[pixel] if len(weights) else error
-    return total
+    for start in range(0, len(labels), len(errors)):
+        count = min(len(errors), len(labels) - start)
+        whole = count - count % WIDTH
+        for band in range(len(values)):
+            factor, term = conversion[0, band], conversion[1, band]
+            for at in range(0, whole, WIDTH):
+                source = values, band, start + at, factor, term
+                add_squared_errors(errors, at, source, labels, by_label)
+            for at in range(whole, count):
+                value = values[band, start + at] * factor + term
+                difference = value - by_label[band, labels[start + at]]
+                errors[at] += difference * difference
+        for at in range(count):
+            pixel = np.uintp(start + at)
+            error = errors[at] * weights[pixel] if len(weights) else errors[at]
+            totals[at] += error if labels[pixel] else 0.0
+            errors[at] = 0

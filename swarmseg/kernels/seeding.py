@@ -118,7 +118,7 @@ def copy_point(blocks: np.ndarray, point: int, centres: np.ndarray, centre: int)
 @inline
 def _draw(shares: np.ndarray, target: float) -> int:
     """The point at which the running sum of the shares passes the target."""
-    point = np.intp(0)
+    point = 0
     while point + WIDTH < len(shares) and add_up(load(shares, point)) <= target:
         target -= add_up(load(shares, point))
         point += WIDTH

@@ -1,6 +1,8 @@
 """The default method: a small swarm in which every move is settled by K-means."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
@@ -13,6 +15,13 @@ from swarmseg.optimisers.tracked import Tracked
 
 _CENTRES_FOR_EACH_MOVE = 24
 _RIVALS = 2
+_REAL_GAIN = 5e-5
+
+
+class Members(NamedTuple):
+    positions: np.ndarray  # (n_members, n_dims), the best first
+    costs: np.ndarray
+    patience: float  # the iterations without a gain that are still allowed
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,33 +29,55 @@ class Memetic(Optimiser):
     """Each member is spliced with another, moves a centre to where the error is, and settles."""
 
     population: int = population_of(8)
-    iterations: int = iterations_of(12)
-    swarms: int = parameter(2, "Independent swarms, which run in parallel.", 1, 1024)
+    iterations: int = iterations_of(60)
+    patience: float = parameter(0.5, "Stop after this many iterations per centre without a gain.")
+    swarms: int = parameter(2, "Independent swarms, whose best members meet in a final.", 1, 1024)
     rounds: int = parameter(100, "The most rounds of K-means or FCM after a move.", 1, 10**6)
     tolerance: float = parameter(1e-5, "A move has settled once a round gains this share.", 0, 1)
 
-    def start(self, problem: Tracked[CentreProblem], rng: Generator) -> Swarm:
+    def start(self, problem: Tracked[CentreProblem], rng: Generator) -> Members:
         trials = n_trials(problem.inner.k)
 
         def propose(n: int) -> np.ndarray:
             return problem.inner.spread_out(n, trials, rng)
 
-        n = self.population
-        return settled(problem, propose, n, trials + 1, self.rounds, self.tolerance, rng)
+        return self._first_members(problem, propose, self.population, trials + 1, rng)
 
     def step(
-        self, swarm: Swarm, problem: Tracked[CentreProblem], progress: Progress, rng: Generator
-    ) -> Swarm:
-        n, k = len(swarm.costs), problem.inner.k
+        self, members: Members, problem: Tracked[CentreProblem], progress: Progress, rng: Generator
+    ) -> Members:
+        n, k = len(members.costs), problem.inner.k
         moves = 1 + int(k // _CENTRES_FOR_EACH_MOVE * rng.random() * (1 - progress.before))
 
         def propose(affordable: int) -> np.ndarray:
-            members = swarm.positions.reshape(n, k, -1)
-            children = splice(members, members[partners(np.arange(n), n, rng)], rng)
+            parents = members.positions.reshape(n, k, -1)
+            children = splice(parents, parents[partners(np.arange(n), n, rng)], rng)
             return problem.inner.relocate(children.reshape(n, -1)[:affordable], moves, _RIVALS, rng)
 
         children = settled(problem, propose, n, 1, self.rounds, self.tolerance, rng)
-        return survivors(swarm, children, 3 * self.tolerance)
+        positions = np.concatenate([members.positions, children.positions])
+        positions, costs = survivors(positions, np.concatenate([members.costs, children.costs]), n)
+        has_gained = costs[0] < members.costs[0] * (1 - _REAL_GAIN)
+        return Members(positions, costs, self.patience * k if has_gained else members.patience - 1)
+
+    def reason_to_stop(self, members: Members) -> str | None:
+        return "patience" if members.patience <= 0 else None
+
+    def _first_members(
+        self, problem: Tracked[CentreProblem], propose: Callable, n: int, price: int, rng: Generator
+    ) -> Members:
+        swarm = settled(problem, propose, n, price, self.rounds, self.tolerance, rng)
+        return Members(*survivors(*swarm, self.population), self.patience * problem.inner.k)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Final(Memetic):
+    """The same search, from the members that other swarms have bred."""
+
+    entrants: np.ndarray  # (n, n_dims)
+
+    def start(self, problem: Tracked[CentreProblem], rng: Generator) -> Members:
+        return self._first_members(problem, lambda n: self.entrants[:n], len(self.entrants), 0, rng)
 
 
 def splice(first: np.ndarray, second: np.ndarray, rng: Generator) -> np.ndarray:
@@ -64,14 +95,18 @@ def splice(first: np.ndarray, second: np.ndarray, rng: Generator) -> np.ndarray:
     return np.where((np.arange(k) < rng.random((n, 1)) * k)[:, :, None], first, second)
 
 
-def survivors(parents: Swarm, children: Swarm, alike: float) -> Swarm:
-    """The best of both, in order. Of those whose costs are alike, one goes first and the rest last.
+def survivors(positions: np.ndarray, costs: np.ndarray, n: int) -> Swarm:
+    """The n best, in order, except that those as costly as a better one come last.
 
     Copies of one optimum would otherwise crowd out the variety that splicing needs.
     """
-    positions, costs = (np.concatenate(both) for both in zip(parents, children, strict=True))
     order = costs.argsort(kind="stable")
-    is_copy = np.zeros(len(order), bool)
-    is_copy[1:] = costs[order[1:]] <= costs[order[:-1]] * (1 + alike)
-    kept = order[is_copy.argsort(kind="stable")[: len(parents.costs)]]
+    kept = order[are_copies(costs[order]).argsort(kind="stable")[:n]]
     return Swarm(positions[kept], costs[kept])
+
+
+def are_copies(costs: np.ndarray) -> np.ndarray:
+    """Which of some costs are no real step above all those before them."""
+    is_copy = np.zeros(len(costs), bool)
+    is_copy[1:] = costs[1:] <= np.maximum.accumulate(costs[:-1]) * (1 + _REAL_GAIN)
+    return is_copy
