@@ -9,9 +9,9 @@ from swarmseg.clustering.cloud import Cloud
 from swarmseg.clustering.peaks.space import Space
 from swarmseg.kernels.blocks import Frame, pack
 from swarmseg.kernels.compiling import kernel
-from swarmseg.kernels.fuzzy import _exp2
 from swarmseg.kernels.lanes import WIDTH, add_up, larger, load, multiply_add, splat, store
 from swarmseg.kernels.nearest import distance_to
+from swarmseg.kernels.powers import exp2
 from swarmseg.optimisers.operators import roulette
 from swarmseg.optimisers.problem import Problem
 
@@ -91,7 +91,7 @@ def _add_pulls(
         total = splat(0.0)
         for block in range(len(blocks)):
             exponent = distance_to(blocks, block, points, point) * splat(_EXPONENT)
-            pull = load(weights, block * WIDTH) * _exp2(larger(exponent, splat(_LEAST_EXPONENT)))
+            pull = load(weights, block * WIDTH) * exp2(larger(exponent, splat(_LEAST_EXPONENT)))
             store(pulls, block * WIDTH, pull)
             total = total + pull
         out[point, 0] = add_up(total)
