@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from swarmseg.raster import Labels, Raster, Tile
+from swarmseg.raster import Labels, Raster, RasterInfo, Tile
 from swarmseg.results.records import ClassRecord, TruthRecord
 
 Scores = dict[str, float | None]
@@ -56,4 +56,5 @@ class Evaluation:
     notes: list[str]
     truth_error: str | None  # why the reference could not be used
     thumbnail: Tile  # in the image's own units
+    thumbnail_info: RasterInfo  # describes its bands
     label_thumbnail: np.ndarray

@@ -11,7 +11,7 @@ from swarmseg.metrics.scan import Part, Piece, Tally, for_kernel
 from swarmseg.metrics.value_range import ValueRange
 from swarmseg.tiles import Window
 
-_MOST_PIXELS = 2**21  # after averaging, which only a very long strip exceeds
+_MOST_PIXELS = 1_400_000  # after averaging, which only a very long strip exceeds
 _N_STRETCHES = 8
 _STRETCH_PIXELS = 2**17
 
