@@ -48,7 +48,7 @@ def pixel_areas(georeference: Georeference, height: int, width: int) -> PixelAre
         return None
     a, b, left, d, e, _ = georeference.transform
     cell = abs(a * e - b * d)  # in the CRS's units
-    reach = (
+    reach = (  # from the middle of a UTM zone
         abs(left + (a * width + b * height) / 2 - 500_000)
         + abs(a * width / 2)
         + abs(b * height / 2)

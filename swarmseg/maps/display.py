@@ -29,13 +29,15 @@ def display_colours(
     An 8-bit picture keeps its colours. Any other image is stretched from `low` to `high`, which
     are (n_bands,) and are meant to be each band's 2nd and 98th percentile.
     """
-    bands = display_bands(info)
-    shown = np.moveaxis(np.asarray(values)[bands], 0, -1).astype(float)
-    if not _is_ready_to_show(info):
-        start, span = np.take(low, bands), np.subtract(high, low, dtype=float)[bands]
-        with np.errstate(all="ignore"):  # a flat band is mid-grey, with its outliers black or white
-            shown = (shown - start) / span * 255
-    return np.nan_to_num(shown, nan=128).clip(0, 255).round().astype(np.uint8)
+    colours = np.empty((*values.shape[1:], 3), np.uint8)
+    for channel, band in enumerate(display_bands(info)):
+        shown = values[band]
+        if not _is_ready_to_show(info):
+            # A flat band comes out mid-grey, with its outliers black or white.
+            with np.errstate(all="ignore"):
+                shown = (shown - np.float64(low[band])) / (np.float64(high[band]) - low[band]) * 255
+        colours[..., channel] = np.where(np.isnan(shown), 128, shown).clip(0, 255).round()
+    return colours
 
 
 def _is_ready_to_show(info: RasterInfo) -> bool:

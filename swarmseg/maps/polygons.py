@@ -1,6 +1,7 @@
 """`polygons.gpkg`: a valid polygon for each 4-connected region of a map."""
 
 import sqlite3
+import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -18,6 +19,7 @@ from swarmseg.writers.sidecars import remove_sidecars
 from swarmseg.writers.spool import scratch_beside
 
 _PIXEL_COORDINATES = (1, 0, 0, 0, 1, 0)
+_one_writer = threading.Lock()  # GDAL's options and the filters of warnings are the whole process's
 
 
 def write_polygons(path: Path, labels: Labels, georeference: Georeference, legend: Legend) -> None:
@@ -27,7 +29,7 @@ def write_polygons(path: Path, labels: Labels, georeference: Georeference, legen
     crs = georeference.crs if georeference.transform else None
     batches = trace_polygons(labels, transform, areas or PixelAreas.all_equal(np.nan))
     # A folder, because a killed SQLite leaves a journal that would be played into the next file.
-    with scratch_beside(path) as scratch, _quiet_and_repeatable():
+    with scratch_beside(path) as scratch:
         partial = scratch / path.name
         for batch in batches:
             _append(partial, batch, crs, legend)
@@ -44,18 +46,19 @@ def _append(path: Path, batch: Polygons, crs: str | None, legend: Legend) -> Non
         "area_m2": batch.areas,
     }
     try:
-        pyogrio.raw.write(
-            str(path),
-            batch.wkb,
-            list(fields.values()),
-            list(fields),
-            layer="polygons",
-            driver="GPKG",
-            geometry_type="Polygon",
-            crs=crs,
-            append=path.exists(),
-            dataset_options={"VERSION": "1.2"},  # an older GIS warns about later versions
-        )
+        with _one_writer, _quiet_and_repeatable():
+            pyogrio.raw.write(
+                str(path),
+                batch.wkb,
+                list(fields.values()),
+                list(fields),
+                layer="polygons",
+                driver="GPKG",
+                geometry_type="Polygon",
+                crs=crs,
+                append=path.exists(),
+                dataset_options={"VERSION": "1.2"},  # an older GIS warns about later versions
+            )
     except (DataLayerError, DataSourceError) as error:
         raise OSError(f"Could not write {path.name}: {error}") from error
 

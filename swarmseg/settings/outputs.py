@@ -5,10 +5,10 @@ from swarmseg.settings.fields import Group
 
 class Outputs(Group):
     polygons: bool = False
-    """Also write `polygons.gpkg`."""
+    """Also write `polygons.gpkg`: a polygon for each region, with its class, name and area."""
 
     memberships: bool = False
-    """Also write `memberships.tif` and `confidence.tif`."""
+    """Also write `memberships.tif`, with a band for each class, and `confidence.tif`."""
 
     zarr: bool = False
-    """Also write `labels.zarr`, which all workers write at once."""
+    """Also write the map as `labels.zarr`, which all workers write at once."""

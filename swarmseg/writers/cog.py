@@ -48,7 +48,7 @@ class WrittenLabels(Labels):
     """A map that `write_labels` wrote. It keeps no file open, so it is small and safe to share."""
 
     def __init__(self, path: Path, n_classes: int, side: int = 1024) -> None:
-        self.path, self.n_classes = path, n_classes
+        self.path, self.n_classes = path.absolute(), n_classes
         with tifffile.TiffFile(path) as tiff:
             page = tiff.pages.first
             self.grid = Grid.square(page.imagelength, page.imagewidth, side)

@@ -1,5 +1,6 @@
 """Georeferencing as TIFF tags. GDAL encodes it in a file of one pixel, and we take the tags."""
 
+import threading
 import warnings
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ Tag = tuple[Any, ...]  # as tifffile takes one: code, type, count, value, whethe
 
 # Pixel scale, tie points, transformation, the three GeoKey tags, and RPCs.
 _CODES = (33550, 33922, 34264, 34735, 34736, 34737, 50844)
+_one_writer = threading.Lock()  # the filters of warnings are the whole process's
 
 
 def encode_georeference(
@@ -39,7 +41,7 @@ def _write_sample(path: Path, georeference: Georeference) -> None:
     elif georeference.gcps:
         points = [GroundControlPoint(*point) for point in georeference.gcps]
         place = {"gcps": points, "crs": georeference.gcp_crs or rasterio.CRS()}
-    with warnings.catch_warnings(), rasterio.Env(GDAL_PAM_ENABLED="YES"):
+    with _one_writer, warnings.catch_warnings(), rasterio.Env(GDAL_PAM_ENABLED="YES"):
         warnings.simplefilter("ignore", rasterio.errors.NotGeoreferencedWarning)
         with rasterio.open(path, "w", "GTiff", 1, 1, 1, dtype="uint8", **place) as sample:
             sample.update_tags(ns="RPC", **georeference.rpcs)

@@ -39,7 +39,7 @@ class Spool(NamedTuple):
 @contextmanager
 def scratch_beside(path: Path) -> Iterator[Path]:
     """An empty hidden folder. Its name is fixed, so that what a killed run left is cleared."""
-    folder = path.with_name(f".spool.{path.name}")
+    folder = path.absolute().with_name(f".spool.{path.name}")  # workers may start elsewhere
     if folder.exists():
         shutil.rmtree(folder)
     folder.mkdir(parents=True)

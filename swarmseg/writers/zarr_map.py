@@ -1,5 +1,6 @@
 """`labels.zarr`: a class map that all workers write at once, with no step through one writer."""
 
+import json
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
@@ -83,7 +84,7 @@ def _write_georeference(group: zarr.Group, place: Georeference, grid: Grid) -> d
                 _create(group, name, [name], {"axis": name.upper()}, data=centres)
     elif place.gcps:
         features = [_feature(number, *point) for number, point in enumerate(place.gcps, 1)]
-        mapping["gcps"] = {"type": "FeatureCollection", "features": features}
+        mapping["gcps"] = json.dumps({"type": "FeatureCollection", "features": features})
     if crs := place.crs or place.gcp_crs:
         mapping["crs_wkt"] = crs
     if place.rpcs:

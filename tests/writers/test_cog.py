@@ -62,11 +62,11 @@ def test_no_overview_invents_a_class_between_two_others(tmp_path):
             assert 2 not in overview.read(1)[: overview.height // 2]
 
 
-def test_the_bytes_do_not_depend_on_tiles_or_cores(tmp_path):
+def test_the_bytes_do_not_depend_on_tiles_cores_or_scheduler(tmp_path):
     classes = speckle(1100, 2100)
     contents = set()
-    for side, threads in [(1024, 1), (1024, 4), (77, 2), (4096, 2)]:
-        with parallel.using(threads):
+    for side, engine in [(1024, [1]), (77, [4]), (2048, [2]), (1024, [2, "processes"])]:
+        with parallel.using(*engine):
             contents.add(write(tmp_path / "labels.tif", classes, side=side).read_bytes())
     assert len(contents) == 1
 

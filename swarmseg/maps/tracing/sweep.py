@@ -14,7 +14,7 @@ from swarmseg.tiles import Grid, Window
 from swarmseg.writers.windows import read_by_tiles
 
 _PIXELS_IN_A_BAND = 2**25
-_CORNERS_IN_A_BATCH = 2**20
+_CORNERS_IN_A_BATCH = 2**18
 _MOST_CORNERS = 45_000_000  # in one polygon, since SQLite stores a value of at most 1 GB
 
 
