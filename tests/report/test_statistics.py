@@ -134,7 +134,7 @@ def test_seeds_do_not_count_as_evidence_once_there_are_enough_subjects():
 def test_too_few_blocks_are_named_as_such():
     result = compare(observations({"x": [1, 1, 1], "y": [2, 3, 4]}))
     assert result.pairs[0].p == 0.25
-    assert "not significantly" in result.verdict
+    assert "too few to test" in result.verdict
     assert any("Too few blocks" in remark for remark in result.remarks)
 
 

@@ -49,15 +49,15 @@ class Comparison:
         if not self.leaders:
             return "All methods have the same mean rank." if self.ranks else "No ranking."
         first, *equals = self.leaders
-        place = f"shares first place with {', '.join(equals)}" if equals else "ranks first"
+        place = f"{', '.join(self.leaders)} share first place" if equals else f"{first} ranks first"
         if unranked := [method for method in self.against_leader if method not in self.ranks]:
             place += f" (not ranked: {', '.join(unranked)})"
-        if not self.behind_leader:
-            return f"{first} {place}, but is not significantly ahead of any method."
-        rivals = counted(len(self.against_leader), "rival")
-        return (
-            f"{first} {place}, and is significantly ahead of {len(self.behind_leader)} of {rivals}."
-        )
+        if self.behind_leader:
+            rivals = f"{len(self.behind_leader)} of {counted(len(self.against_leader), 'rival')}"
+            return f"{place}; {first if equals else 'it'} is significantly ahead of {rivals}."
+        if self.n_blocks < blocks_needed(len(self.against_leader) + 1):
+            return f"{place}, but the runs are too few to test that."
+        return f"{place}, but not significantly ahead of any method."
 
     @property
     def against_leader(self) -> dict[str, Pair]:
