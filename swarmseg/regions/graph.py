@@ -20,6 +20,12 @@ class RegionGraph(NamedTuple):
     pairs: np.ndarray  # (n_borders, 2) int32: the regions on the two sides, the lower first
     borders: np.ndarray  # (n_borders, 2) float32: the length, and the summed steps in value across
 
+    @classmethod
+    def without_borders(cls, areas: np.ndarray, sums: np.ndarray) -> "RegionGraph":
+        """For sums alone: no classes are recorded either."""
+        classes = np.zeros(len(areas), np.uint16)
+        return cls(areas, sums, classes, np.empty((0, 2), np.int32), np.empty((0, 2), np.float32))
+
     def joined(self, roots: np.ndarray) -> tuple["RegionGraph", np.ndarray]:
         """Join each region to its root, whose class stays. Also gives every region's new number."""
         is_root = roots == np.arange(len(roots), dtype=np.int32)

@@ -1,4 +1,4 @@
-"""Areas and sums of whole regions, and numbers for them, on maps of any size."""
+"""Areas and sums of whole regions, on maps of any size."""
 
 from collections.abc import Callable, Iterator
 from typing import TypeVar
@@ -7,9 +7,11 @@ import numpy as np
 
 from swarmseg.parallel import map_tasks
 from swarmseg.raster import Labels
-from swarmseg.regions.blocks import Rim, Seams, Sides, block_grid, pieces
+from swarmseg.regions.blocks import block_grid
 from swarmseg.regions.connected import label_regions, region_areas, sum_by_region
-from swarmseg.tiles import Grid, Window
+from swarmseg.regions.graph import RegionGraph
+from swarmseg.regions.parts import Part, join_row
+from swarmseg.tiles import Window
 
 Summary = TypeVar("Summary")
 
@@ -28,61 +30,24 @@ def summarise_regions(
     """
     grid = block_grid(labels, n_bands)
 
-    def visit(window: Window) -> tuple[Summary, Rim, np.ndarray]:
+    def close(part: Part) -> tuple[Summary, Part]:
+        graph, is_open = part.graph, part.open_regions()
+        rest = part.with_graph(graph.only(is_open), np.cumsum(is_open) - 1)
+        return summarise(graph.areas[~is_open], graph.sums[~is_open]), rest
+
+    def visit(window: Window) -> tuple[Summary, Part]:
         classes = labels.read(window)
         ids, n_regions = label_regions(classes)
-        areas = region_areas(ids, n_regions)
         sums = sum_by_region(ids, n_regions, measure(window, classes))
-        rim = _rim(ids, classes, window, grid)
-        closed = np.delete(np.arange(1, n_regions + 1), rim.shared - 1)
-        open_parts = np.column_stack([areas[rim.shared], sums[rim.shared]])
-        return summarise(areas[closed], sums[closed]), rim, open_parts
+        graph = RegionGraph.without_borders(region_areas(ids, n_regions)[1:], sums[1:])
+        no_values = np.empty((0, *ids.shape), np.float32)
+        return close(Part.of_block(graph, ids, classes, no_values, window, grid))
 
-    seams, parts = Seams(grid), []
-    for summary, rim, open_parts in map_tasks(visit, grid, title):
-        seams.add(rim)
-        parts.append(open_parts)
+    above, row = None, []
+    for summary, block in map_tasks(visit, grid, title):
         yield summary
-    if seams.starts[-1]:
-        roots = seams.roots()
-        totals = np.stack([np.bincount(roots, column) for column in np.concatenate(parts).T], 1)
-        totals = totals[totals[:, 0] > 0]
-        yield summarise(totals[:, 0].astype(np.int64), totals[:, 1:])
-
-
-class RegionIds:
-    """A number for each region of a map: positive, but with gaps. Making it reads the map once."""
-
-    def __init__(self, labels: Labels) -> None:
-        self.labels, self.grid = labels, block_grid(labels)
-        self._open_ids: list[np.ndarray] = []
-        self._numbers: list[np.ndarray] = []
-        seams, open_ids = Seams(self.grid), []
-        for rim in map_tasks(self._find_rim, self.grid):
-            seams.add(rim)
-            open_ids.append(rim.shared)
-        own_numbers = np.concatenate([self._first(i) + ids for i, ids in enumerate(open_ids)])
-        self._open_ids = open_ids
-        self._numbers = np.split(own_numbers[seams.roots()], seams.starts[1:-1])
-
-    def read(self, window: Window) -> np.ndarray:
-        """Int64 numbers, 0 where the map is 0. The windows of `grid` are the cheapest."""
-        numbers = np.empty((window.height, window.width), np.int64)
-        for index, piece in pieces(self.grid, window):
-            ids, n_regions = label_regions(self.labels.read(self.grid[index]))
-            table = self._first(index) + np.arange(n_regions + 1)
-            table[0], table[self._open_ids[index]] = 0, self._numbers[index]
-            numbers[piece.within(window)] = table[ids[piece.within(self.grid[index])]]
-        return numbers
-
-    def _first(self, index: int) -> np.int64:
-        return np.int64(index * self.grid.tile_height * self.grid.tile_width)
-
-    def _find_rim(self, window: Window) -> Rim:
-        classes = self.labels.read(window)
-        return _rim(label_regions(classes)[0], classes, window, self.grid)
-
-
-def _rim(ids: np.ndarray, classes: np.ndarray, window: Window, grid: Grid) -> Rim:
-    sides = Sides.of(ids, window, grid)
-    return Rim(sides, Sides.of(classes, window, grid), sides.regions())
+        row.append(block)
+        if len(grid) > 1 and len(row) == grid.n_columns:
+            summary, above = close(join_row(above, row)[0])
+            row = []
+            yield summary

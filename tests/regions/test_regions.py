@@ -8,8 +8,7 @@ from swarmseg import parallel
 from swarmseg.raster import ArrayLabels
 from swarmseg.regions import blocks
 from swarmseg.regions.connected import label_regions
-from swarmseg.regions.measures import RegionIds, summarise_regions
-from swarmseg.tiles import Window
+from swarmseg.regions.measures import summarise_regions
 
 
 def speckle(seed, shape, n_classes=2):
@@ -60,14 +59,3 @@ def test_areas_and_sums_are_those_of_the_whole_map(small_blocks, threads):
 
 def test_a_map_without_valid_pixels_has_no_region(small_blocks):
     assert areas_and_sums(np.zeros((9, 9), np.uint8), np.ones((9, 9))) == []
-
-
-def test_region_ids_cut_the_map_as_scikit_image_does_in_any_window(small_blocks):
-    classes = speckle(2, (23, 37))
-    regions = RegionIds(ArrayLabels(classes, 2))
-    ids, expected = regions.read(regions.grid.whole), label(classes, connectivity=1)
-    pairs = set(zip(ids.ravel(), expected.ravel(), strict=True))
-    assert len(pairs) == len(np.unique(ids)) == expected.max() + 1
-    assert (0, 0) in pairs
-    window = Window(5, 6, 11, 20)
-    np.testing.assert_array_equal(regions.read(window), ids[window.slices])

@@ -8,7 +8,8 @@ from swarmseg.parallel import map_tasks
 from swarmseg.raster import ArrayLabels, Labels
 from swarmseg.regions.absorption import Rule
 from swarmseg.regions.blocks import block_grid, pieces
-from swarmseg.regions.sweep import Undecided, settle_block, settle_rows
+from swarmseg.regions.parts import Part
+from swarmseg.regions.sweep import settle_block, settle_rows
 from swarmseg.tiles import Grid, Window
 
 
@@ -47,10 +48,10 @@ def absorb_regions(labels: Labels, rule: Rule, folder: Path) -> Labels:
     """The map after its regions have absorbed each other by a rule."""
     grid = block_grid(labels, rule.n_bands)
 
-    def settle(window: Window) -> tuple[np.ndarray, Undecided]:
+    def settle(window: Window) -> tuple[np.ndarray, Part]:
         return settle_block(_read_block(labels, window), window, grid, rule)
 
-    def save(index: int) -> Undecided:
+    def save(index: int) -> Part:
         codes, undecided = settle(grid[index])
         np.save(folder / f"{index}.npy", codes)
         return undecided
