@@ -28,7 +28,7 @@ UTM = Georeference(rasterio.CRS.from_epsg(32633).to_wkt(), [10, 0, 500_000, 0, -
 
 
 def speckle(height, width, k=5):
-    return np.random.default_rng(0).integers(0, k + 1, (height, width))
+    return np.random.default_rng(0).integers(0, k + 1, (height, width), np.uint16)
 
 
 def write(path, classes, k=5, georeference=UTM, side=1024, names=None):
