@@ -29,6 +29,8 @@ rule all:
         session.outputs("refine"),
         session.outputs("evaluate"),
         session.outputs("report"),
+        REPORT,
+        METRICS,
 
 
 rule maps:

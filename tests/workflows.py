@@ -19,17 +19,19 @@ DEFAULT_RUN = "memetic_k3_seed0"
 UTM = {"crs": "EPSG:32631", "transform": rasterio.Affine(10, 0, 500_000, 0, -10, 5_000_000)}
 
 
+def _open(*arguments, **profile):
+    with warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning):
+        return rasterio.open(*arguments, **profile)
+
+
 def write_image(path, pixels=None, seed=0, **profile):
     """Three stripes, unless pixels are given as (n_bands, height, width)."""
     pixels = stripes([40, 120, 200], seed=seed)[0] if pixels is None else pixels
     path.parent.mkdir(parents=True, exist_ok=True)
     count, height, width = pixels.shape
     driver = "PNG" if path.suffix.lower() == ".png" else "GTiff"
-    with warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning):
-        with rasterio.open(
-            path, "w", driver, width, height, count, dtype=pixels.dtype, **profile
-        ) as image:
-            image.write(pixels)
+    with _open(path, "w", driver, width, height, count, dtype=pixels.dtype, **profile) as image:
+        image.write(pixels)
     return path
 
 
@@ -64,9 +66,8 @@ class Project:
         return self.results / "maps" / image / run
 
     def labels(self, image, run=DEFAULT_RUN):
-        with warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning):
-            with rasterio.open(self.folder_of(image, run) / "labels.tif") as labels:
-                return labels.read(1)
+        with _open(self.folder_of(image, run) / "labels.tif") as labels:
+            return labels.read(1)
 
     def model(self, image, run=DEFAULT_RUN):
         return json.loads((self.folder_of(image, run) / "model.json").read_text())

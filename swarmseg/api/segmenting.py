@@ -38,7 +38,7 @@ _WORKFLOW_ONLY = {
 @dataclass
 class Segmentation:
     labels: Any
-    """Classes 1..k, darkest first, and 0 for nodata: a NumPy, Dask or xarray array, like the input."""
+    """Classes 1..k, darkest first, and 0 for nodata: the same kind of array as the input."""
     centres: np.ndarray
     """A row of band values for each class, in the image's own units."""
     model: Model = field(repr=False)

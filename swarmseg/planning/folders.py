@@ -59,5 +59,5 @@ def check_disk(plan: Plan, layout: Layout, images: list[str]) -> None:
         raise RunError(
             f"The cache needs {format_size(needed)} ({format_size(cache_bytes(largest))} for "
             f"{largest.name}), but {layout.root} has {format_size(free)} free. Choose a `results` "
-            "folder on a larger disk or fewer `bands`, or free earlier caches with `swarmseg clean`."
+            "folder on a larger disk or fewer `bands`, or free old caches with `swarmseg clean`."
         )

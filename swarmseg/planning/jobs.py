@@ -98,7 +98,7 @@ def _lots(runs: list[Run], work: int) -> Iterator[tuple[str, list[Run]]]:
 
 
 def _split(work: dict[str, int], bits: str = "") -> Iterator[tuple[str, list[str]]]:
-    """Halve by the names' hashes until each part fits a job, so that a new name changes one part."""
+    """Halve by the names' hashes until each part fits a job, so a new name changes one part."""
     if len(work) > 1 and sum(work.values()) > _FULL_JOB:
         halves: tuple[dict[str, int], ...] = ({}, {})
         for name, amount in work.items():

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from swarmseg import methods, readers
-from swarmseg.errors import SettingsError
+from swarmseg.errors import InputError, SettingsError
 from swarmseg.limits import MAX_TILES
 from swarmseg.model.adopting import recorded_settings
 from swarmseg.planning.jobs import with_jobs
@@ -18,6 +18,8 @@ from swarmseg.settings import Settings
 def make_plan(inputs: list["readers.Input"], settings: Settings, layout: Layout) -> Plan:
     values, code = settings.model_dump(mode="json"), code_by_step()
     images = survey_images(inputs, settings, layout, plan_steps(values, code, None)["decode"].key)
+    if not images:
+        raise InputError(f"The dataset {settings.dataset} holds no image.")
     _check_tile(images, settings.tile)
     runs, legend = settings.runs, None
     model_inputs: object = None

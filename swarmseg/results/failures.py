@@ -13,6 +13,7 @@ from swarmseg.results.records import Skipped
 
 class Failure(NamedTuple):
     image: str
+    run: str
     kind: str  # the name of the error's class
     reason: str
 
@@ -23,7 +24,7 @@ def list_skipped(failures: Iterable[Failure], all_methods: bool) -> list[Skipped
         (image, reason): Skipped(
             image=image, reason=reason, is_error=kind != EmptyImageError.__name__
         )
-        for image, kind, reason in failures
+        for image, _, kind, reason in failures
         if not (all_methods and kind == NotApplicableError.__name__)
     }
     return [listed[key] for key in sorted(listed)]

@@ -16,6 +16,7 @@ from typing import Any
 from swarmseg.files import read_json, write_json
 
 Stamp = list[int] | None
+PRESENT: Stamp = []  # matches any file that exists
 
 
 def digest(*parts: Any) -> str:
@@ -73,6 +74,10 @@ class Receipt:
 
     def holds(self, key: str, root: Path) -> bool:
         return key == self.key and all(
-            stamp(os.path.join(root, path)) == was  # noqa: PTH118
+            _matches(stamp(os.path.join(root, path)), was)  # noqa: PTH118
             for path, was in self.files.items()
         )
+
+
+def _matches(now: Stamp, was: Stamp) -> bool:
+    return now == was or (was == PRESENT and now is not None)

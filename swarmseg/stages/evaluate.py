@@ -45,7 +45,7 @@ def _score(mapped: Mapped) -> Done:
     picture = work.layout.work(mapped.image, mapped.run) / "picture.jpg"
     write_classes(classes, evaluation.classes, info.band_names)
     write_preview(preview, evaluation.label_thumbnail, mapped.legend.colours)
-    write_picture(picture, evaluation.thumbnail, info)
+    write_picture(picture, evaluation.thumbnail, evaluation.thumbnail_info)
     truth_error = truth.get("error") or evaluation.truth_error
     record = _record(mapped, evaluation, preview, picture)
     record["notes"] += [truth_error] if truth_error else []

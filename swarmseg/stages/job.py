@@ -23,10 +23,11 @@ def run_job(layout: Layout, stage: str, name: str, threads: int) -> None:
         function = getattr(import_module(f"swarmseg.stages.{stage}"), stage)
 
         def call(task: tuple[str | None, Run | None]) -> None:
+            image, run = task
             try:
-                function(work, *task)
+                function(work, image, run)
             except StepFailed as failed:
-                work.failures.append(Failure(task[0] or "", *failed.args))
+                work.failures.append(Failure(image or "", run.name if run else "", *failed.args))
 
         tasks = list(product(job.images or [None], job.runs or [None]))
         with parallel.using(threads, plan.settings["scheduler"], plan.settings["workers"]):

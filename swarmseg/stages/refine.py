@@ -35,8 +35,9 @@ def _label(mapped: Mapped) -> Done:
     write_labels(mapped.labels_path, labels, georeference, legend.names, legend.colours)
     shutil.rmtree(scratch, ignore_errors=True)
     replace(model, settings=model.settings | work.plan.recorded).save(mapped.model_path)
+    names = mapped.folder / "labels.tif.aux.xml"
     written = [mapped.labels_path, mapped.model_path]
-    return Done(None, [*written, legend_path(work, mapped.image, mapped.run)])
+    return Done(None, [*written, legend_path(work, mapped.image, mapped.run)], [names])
 
 
 def _polygons(mapped: Mapped) -> Done:

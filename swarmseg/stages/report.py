@@ -1,24 +1,28 @@
 """Gather every map's record into the tables and the page."""
 
-from contextlib import suppress
+from itertools import product
 
 from swarmseg.report import write_report
 from swarmseg.results.failures import list_skipped, outcome_of, write_skipped
-from swarmseg.results.layout import SKIPPED
+from swarmseg.results.layout import METRICS, REPORT, SKIPPED
 from swarmseg.results.receipts import stamps
-from swarmseg.stages.work import StepFailed, Work
+from swarmseg.stages.work import Work
 
 
 def report(work: Work, _image: None, _run: None) -> None:
     plan, layout = work.plan, work.layout
-    records = []
-    for image in plan.images:
-        for run in plan.runs:
-            with suppress(StepFailed):
-                work.result("label", image, run)
-                records.append(work.result("score", image, run)["record"])
-    failures, _ = outcome_of(layout, plan, ["refine", "evaluate"])
-    skipped = list_skipped(failures, plan.tries_all_methods)
+    failures, _ = outcome_of(layout, plan, ["evaluate"])
+    failed = {(failure.image, failure.run) for failure in failures}
+    # A map that was scored can still lack an output that was asked for.
+    refined, _ = outcome_of(layout, plan, ["refine"])
+    records = [
+        work.result("score", image, run)["record"]
+        for image, run in product(plan.images, plan.runs)
+        if (image, run.name) not in failed
+    ]
+    skipped = list_skipped(refined + failures, plan.tries_all_methods)
     write_skipped(layout, skipped)
     written = write_report(layout.root, records, skipped, plan.settings)
-    work.files |= stamps([*written, layout.root / SKIPPED], layout.root)
+    # Snakemake itself watches the rule's own outputs, and changes their times.
+    others = [path for path in written if path.name not in (REPORT, METRICS)]
+    work.files |= stamps([*others, layout.root / SKIPPED], layout.root)

@@ -11,7 +11,7 @@ from swarmseg.errors import DISK_FULL, DamagedCacheError, RunError, SwarmsegErro
 from swarmseg.results.failures import Failure
 from swarmseg.results.layout import Layout
 from swarmseg.results.plan import Plan
-from swarmseg.results.receipts import Receipt, Stamp, digest, stamps
+from swarmseg.results.receipts import PRESENT, Receipt, Stamp, digest, stamps
 from swarmseg.run import Run
 
 if TYPE_CHECKING:
@@ -23,6 +23,7 @@ log = logging.getLogger("swarmseg")
 class Done(NamedTuple):
     result: Any = None  # plain JSON
     files: Iterable[Path] = ()  # if one of these changes, the step is redone
+    sidecars: Iterable[Path] = ()  # a GIS adds to these, so only their loss counts
 
 
 class StepFailed(Exception):
@@ -51,7 +52,8 @@ class Work:
             label = " ".join([name, image or "the dataset", run.name if run else ""]).strip()
             try:
                 done = do()
-                receipt = Receipt(key, stamps(done.files, root), done.result)
+                sidecars = dict.fromkeys(stamps(done.sidecars, root), PRESENT)
+                receipt = Receipt(key, stamps(done.files, root) | sidecars, done.result)
                 log.info("%s: done", label)
             except Exception as error:
                 receipt = Receipt(key, failure=_failure(error, label))

@@ -10,7 +10,7 @@ import pytest
 from swarmseg.results.layout import Layout
 from swarmseg.results.locks import claim
 from tests.rasters import stripes
-from tests.workflows import UTM, Project, textured, write_image
+from tests.workflows import UTM, Project, rules_run, textured, write_image
 
 
 @pytest.mark.parametrize(
@@ -74,15 +74,6 @@ def test_a_second_run_on_one_folder_is_refused(project):
         assert "Another swarmseg run" in project.run(status=1)
 
 
-def test_a_cache_that_cannot_fit_is_refused_at_once(project):
-    project.dataset.mkdir()
-    band = '<VRTRasterBand dataType="Float64" band="{}"/>'
-    bands = "".join(band.format(number) for number in range(1, 201))
-    vrt = f'<VRTDataset rasterXSize="400000" rasterYSize="400000">{bands}</VRTDataset>'
-    (project.dataset / "huge.vrt").write_text(vrt)
-    assert "The cache needs" in project.run(status=1)
-
-
 @pytest.fixture(scope="module")
 def clean(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("clean"))
@@ -133,21 +124,35 @@ def test_a_damaged_cache_never_gives_a_wrong_map(clean, tmp_path, damage):
     assert project.map_bytes() == clean.map_bytes()
 
 
-def test_a_full_disk_ends_in_a_message_and_the_run_resumes(clean, tmp_path):
+@pytest.fixture
+def on_small_disk(clean, tmp_path):
     project = Project(tmp_path, dataset=clean.dataset)
     project.results.mkdir()
-    mount = ["mount", "-t", "tmpfs", "-o", "size=22m", "tmpfs", project.results]
+    mount = ["mount", "-t", "tmpfs", "-o", "size=24m", "tmpfs", project.results]
     if subprocess.run(mount, capture_output=True).returncode:
         pytest.skip("needs the right to mount a small file system")
-    try:
-        project.run("maps", tile=64)
-        shutil.rmtree(project.results / "maps")
-        disk = shutil.disk_usage(project.results)
-        (project.results / "ballast").write_bytes(bytes(disk.free - 100_000))
-        assert "is full" in project.run("maps", tile=64, status=1)
-        assert not list(project.results.glob("maps/**/labels.tif"))
-        (project.results / "ballast").unlink()
-        project.run("maps", tile=64)
-        assert project.map_bytes() == clean.map_bytes()
-    finally:
-        subprocess.run(["umount", project.results], check=True)
+    yield project
+    subprocess.run(["umount", project.results], check=True)
+
+
+def _fill(folder, but):
+    (folder / "ballast").write_bytes(bytes(shutil.disk_usage(folder).free - but))
+
+
+def test_a_cache_that_cannot_fit_is_refused_before_any_job(on_small_disk):
+    _fill(on_small_disk.results, but=5_000_000)
+    printed = on_small_disk.run(status=1)
+    assert "The cache needs" in printed
+    assert not rules_run(printed)
+
+
+def test_a_full_disk_ends_in_a_message_and_the_run_resumes(clean, on_small_disk):
+    project = on_small_disk
+    project.run("maps", tile=64)
+    shutil.rmtree(project.results / "maps")
+    _fill(project.results, but=100_000)
+    assert "is full" in project.run("maps", tile=64, status=1)
+    assert not list(project.results.glob("maps/**/labels.tif"))
+    (project.results / "ballast").unlink()
+    project.run("maps", tile=64)
+    assert project.map_bytes() == clean.map_bytes()
