@@ -13,7 +13,6 @@ _RGB_TO_XYZ = np.array(
     [[0.4124, 0.3576, 0.1805], [0.2126, 0.7152, 0.0722], [0.0193, 0.1192, 0.9505]]
 )
 _RGB_TO_SHARE_OF_WHITE = (_RGB_TO_XYZ / _RGB_TO_XYZ.sum(axis=1, keepdims=True)).astype(np.float32)
-_FAR_BEYOND_WHITE = 1e9  # keeps the gamma curve finite for values that are no colours
 
 
 def to_cielab(raster: Raster) -> Derived:
@@ -34,12 +33,12 @@ def to_cielab(raster: Raster) -> Derived:
 def _convert(tile: Tile, info: RasterInfo, bands: list[int]) -> np.ndarray:
     light = [_linear_light(tile, info, band) for band in bands]
     if len(light) == 1:
-        lab = [116 * _perceived(light[0]) - 16]
+        lab = [116 * _perceived(light[0])]
     else:
         # Not a matrix product: BLAS rounds a pixel differently in tiles of different sizes.
         red, green, blue = light
         x, y, z = (_perceived(r * red + g * green + b * blue) for r, g, b in _RGB_TO_SHARE_OF_WHITE)
-        lab = [116 * y - 16, 500 * (x - y), 200 * (y - z)]
+        lab = [116 * y, 500 * (x - y), 200 * (y - z)]
     converted = dict(zip(bands, lab, strict=True))
     return np.stack(
         [
@@ -55,20 +54,21 @@ def _linear_light(tile: Tile, info: RasterInfo, band: int) -> np.ndarray:
     white = 1
     if np.dtype(info.dtype).kind in "iu" and (info.gain[band], info.offset[band]) == (1, 0):
         white = 2**info.bits - 1 if info.bits else np.iinfo(info.dtype).max
-        if info.dtype == "uint8":
-            return _light_of_bytes(white).take(tile.pixels[band])
-    return _undo_gamma(band_in_units(tile, info, band) / white)
+        if info.dtype in ("uint8", "uint16"):
+            return _light_of_levels(info.dtype, white).take(tile.pixels[band])
+    # In float64, as floats may lie far beyond white.
+    return _undo_gamma(np.divide(band_in_units(tile, info, band), white, dtype=np.float64))
 
 
 @cache
-def _light_of_bytes(white: int) -> np.ndarray:
-    return _undo_gamma(np.arange(256, dtype=np.float32) / white)
+def _light_of_levels(dtype: str, white: int) -> np.ndarray:
+    return _undo_gamma(np.arange(np.iinfo(dtype).max + 1) / white).astype(np.float32)
 
 
 def _undo_gamma(values: np.ndarray) -> np.ndarray:
-    values = values.clip(-_FAR_BEYOND_WHITE, _FAR_BEYOND_WHITE)
     return np.where(values > 0.04045, ((abs(values) + 0.055) / 1.055) ** 2.4, values / 12.92)
 
 
 def _perceived(share: np.ndarray) -> np.ndarray:
-    return np.where(share > (6 / 29) ** 3, np.cbrt(share), share * (29**2 / 108) + 4 / 29)
+    """CIE's f, less its value at black, so that a very dark image keeps its digits."""
+    return np.where(share > (6 / 29) ** 3, np.cbrt(share) - 4 / 29, share * (29**2 / 108))

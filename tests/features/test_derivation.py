@@ -69,6 +69,12 @@ def test_a_grey_picture_becomes_lightness():
     np.testing.assert_allclose(ours, expected, atol=0.01)
 
 
+@pytest.mark.parametrize("levels", [np.arange(256), np.linspace(0, 1e30, 256, dtype=np.float32)])
+def test_lightness_keeps_levels_apart_far_below_and_beyond_white(levels):
+    lightness = derived_values(MemoryRaster(levels[None, None]), colour_space="lab")
+    assert (np.diff(lightness) > 0).all()
+
+
 def test_cielab_is_refused_where_the_colours_are_not_known():
     with pytest.raises(InputError, match="needs red, green and blue"):
         derive(MemoryRaster(SCENE), Settings(colour_space="lab"))
