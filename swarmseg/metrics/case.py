@@ -55,6 +55,6 @@ class Evaluation:
     truth: TruthRecord | None
     notes: list[str]
     truth_error: str | None  # why the reference could not be used
-    thumbnail: Tile  # in the image's own units
+    thumbnail: Tile  # the bands that are shown as red, green and blue, in the image's own units
     thumbnail_info: RasterInfo  # describes its bands
     label_thumbnail: np.ndarray

@@ -58,7 +58,7 @@ def evaluate(case: Case, settings: "Settings") -> Evaluation:
         notes=truth.notes,
         truth_error=truth.error,
         thumbnail=thumbnail,
-        thumbnail_info=case.raster.info,
+        thumbnail_info=thumbnails.info,
         label_thumbnail=label_thumbnail,
     )
 

@@ -1,29 +1,38 @@
 """Small copies of an image and its map, from the same pixels."""
 
-import math
+from dataclasses import replace
 
 import numpy as np
 
+from swarmseg.maps.display import display_bands
 from swarmseg.metrics.case import Case
 from swarmseg.metrics.scan import Part, Piece, Tally
 from swarmseg.raster import Tile
 
 _LONGEST_SIDE = 720
-_MOST_VALUES = 2**22
 
 
 class Thumbnails(Tally):
-    """Totals are (1 + n_bands, height, width): the labels, then the bands in their own units."""
+    """Totals are (4, height, width): the labels, then the three shown bands in their own units."""
 
     def __init__(self, case: Case) -> None:
         super().__init__(case)
         info = case.raster.info
-        fitting = math.sqrt(_MOST_VALUES / (info.height * info.width * info.n_bands))
-        scale = min(1, _LONGEST_SIDE / max(info.height, info.width), fitting)
+        scale = min(1, _LONGEST_SIDE / max(info.height, info.width))
         self.rows, self.columns = _spread(info.height, scale), _spread(info.width, scale)
+        self.bands = display_bands(info)
+        self.info = replace(
+            info,
+            height=len(self.rows),
+            width=len(self.columns),
+            band_names=[info.band_names[band] for band in self.bands],
+            gain=[info.gain[band] for band in self.bands],
+            offset=[info.offset[band] for band in self.bands],
+            rgb=[0, 1, 2],
+        )
 
     def zeros(self) -> np.ndarray:
-        return np.zeros((1 + self.case.raster.info.n_bands, len(self.rows), len(self.columns)))
+        return np.zeros((4, len(self.rows), len(self.columns)))
 
     def measure(self, piece: Piece) -> list[Part]:
         window = piece.window
@@ -31,8 +40,8 @@ class Thumbnails(Tally):
         across = slice(*np.searchsorted(self.columns, [window.left, window.right]))
         rows, columns = self.rows[down] - window.top, self.columns[across] - window.left
         labels = piece.labels.take(rows, 0).take(columns, 1)
-        stored = np.where(labels, piece.tile.pixels.take(rows, 1).take(columns, 2), 0)
-        values = self.case.raster.info.in_units(stored)
+        stored = [piece.tile.pixels[band].take(rows, 0).take(columns, 1) for band in self.bands]
+        values = self.info.in_units(np.where(labels, stored, 0))
         return [((0, down, across), labels), ((slice(1, None), down, across), values)]
 
     def pictures(self, total: np.ndarray) -> tuple[Tile, np.ndarray]:

@@ -163,14 +163,14 @@ def test_tiny_thin_and_flat_images_are_scored(shape):
 
 
 def test_thumbnails_show_the_same_pixels_for_any_tile_size():
-    pixels, labels, centres = blotches(90, 2160)
+    pixels, labels, centres = blotches(90, 2160, n_bands=5)
     labels[:30] = 0
-    info = {"gain": [2.0] * 3}
+    info = {"gain": [1.0, 2.0, 1.0, 2.0, 2.0], "rgb": [4, 1, 3]}
     evaluation = judge(make_case(pixels, labels, centres, 64, info), metrics="psnr")
     small = labels[1::3, 1::3]
     np.testing.assert_array_equal(evaluation.label_thumbnail, small)
     np.testing.assert_array_equal(evaluation.thumbnail.valid, small > 0)
-    expected = 2.0 * pixels[:, 1::3, 1::3]
+    expected = 2.0 * pixels[[4, 1, 3], 1::3, 1::3]
     np.testing.assert_array_equal(evaluation.thumbnail.pixels[:, 10:], expected[:, 10:])
 
 
