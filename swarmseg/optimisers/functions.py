@@ -29,7 +29,7 @@ def rastrigin(x: np.ndarray) -> np.ndarray:
 
 def ackley(x: np.ndarray) -> np.ndarray:
     bowl = 20 * np.exp(-0.2 * np.sqrt((x**2).mean(axis=1)))
-    return 20 + np.e - bowl - np.exp(np.cos(2 * np.pi * x).mean(axis=1))
+    return (20 - bowl) + (np.e - np.exp(np.cos(2 * np.pi * x).mean(axis=1)))
 
 
 def griewank(x: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 from swarmseg.clustering.axes import principal_axes
 from swarmseg.clustering.points import Points
 
-# In many dimensions noise alone sets all pixels several bandwidths apart, and each is a peak.
+# In many dimensions noise alone sets pixels several bandwidths apart, and no niche forms.
 MAX_AXES = 6
 
 

@@ -9,6 +9,7 @@ from swarmseg.clustering import Points
 from swarmseg.clustering.peaks import find_peaks
 from swarmseg.clustering.peaks.density import Density
 from swarmseg.clustering.peaks.space import standard_space
+from swarmseg.optimisers import checkpoint
 from swarmseg.optimisers.registry import PEAK_FINDERS
 from swarmseg.run import Run
 from swarmseg.settings import Settings
@@ -165,6 +166,26 @@ def test_a_seed_repeats(kind, camera):
     first, again, other = (find_peaks(camera, kind(polish=False), s).centres for s in (4, 4, 5))
     assert np.array_equal(first, again)
     assert not np.array_equal(first, other)
+
+
+@both_finders
+def test_an_interrupted_vote_resumes_to_the_same_peaks(kind, camera, tmp_path, monkeypatch):
+    finder, score = kind(votes=2, iterations=6, polish=False), Density.score
+    whole = find_peaks(camera, finder)
+
+    def interrupted(density, points):
+        if list(tmp_path.glob("*vote1")):
+            raise KeyboardInterrupt
+        return score(density, points)
+
+    monkeypatch.setattr(checkpoint, "SECONDS_BETWEEN_SAVES", 0)
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Density, "score", interrupted)
+        find_peaks(camera, finder, checkpoint=tmp_path / "search")
+    resumed = find_peaks(camera, finder, checkpoint=tmp_path / "search")
+    np.testing.assert_array_equal(resumed.centres, whole.centres)
+    assert resumed[1:] == whole[1:]
+    assert not list(tmp_path.iterdir())
 
 
 @pytest.mark.parametrize("name", PEAK_FINDERS)
