@@ -46,7 +46,8 @@ def save_labels(labels: Labels, folder: Path) -> Labels:
 
 def absorb_regions(labels: Labels, rule: Rule, folder: Path) -> Labels:
     """The map after its regions have absorbed each other by a rule."""
-    grid = block_grid(labels, rule.n_bands)
+    # In speckle nearly every pixel is a region, and the graph then weighs as much as this.
+    grid = block_grid(labels, n_bands=8 + 2 * rule.n_bands)
 
     def settle(window: Window) -> tuple[np.ndarray, Part]:
         return settle_block(_read_block(labels, window), window, grid, rule)
