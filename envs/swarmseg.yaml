@@ -1,7 +1,6 @@
 # The libraries that the workflow's jobs use with `--sdm conda`.
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python >=3.11
   - click >=8.1

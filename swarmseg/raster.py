@@ -6,7 +6,7 @@ and a written map are all `Labels`. Both can be pickled, and read from several t
 
 import re
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -51,7 +51,7 @@ class RasterInfo:
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> "RasterInfo":
-        return cls(**fields | {"georeference": Georeference(**fields["georeference"])})
+        return replace(cls(**fields), georeference=Georeference(**fields["georeference"]))
 
     @property
     def n_bands(self) -> int:

@@ -24,7 +24,8 @@ class Container:
     def __init__(self, image: Any, settings: Settings) -> None:
         xarray = sys.modules.get("xarray")
         self._is_dataset = bool(xarray and isinstance(image, xarray.Dataset))
-        self._cube, band_axis, bands = None, settings.band_axis, []
+        self._cube, band_axis = None, settings.band_axis
+        bands: list[dict[str, Any]] = []
         if xarray and isinstance(image, xarray.DataArray | xarray.Dataset):
             self._cube, bands = _from_dataset(image) if self._is_dataset else _from_array(image)
             image, band_axis = self._cube.data, "last"

@@ -48,7 +48,8 @@ def _as_text(value: Any) -> str:
 
 def split_words(words: Sequence[str]) -> tuple[list[str], list[str]]:
     """The settings, the dataset among them, and what is left for Snakemake."""
-    pairs, options = [], []
+    pairs: list[str] = []
+    options: list[str] = []
     for index, word in enumerate(words):
         is_pair = re.match(r"[\w.-]+=", word) and not word.startswith("-")
         if index == 0 and (Path(word).exists() or not (is_pair or word.startswith("-"))):

@@ -66,13 +66,16 @@ class Model:
     def from_json(cls, stored: dict[str, Any]) -> "Model":
         derived = stored["feature_centres"]
         return cls(
-            **{name: stored[name] for name in cls.__dataclass_fields__}
-            | {
-                "centres": np.array(stored["centres"], float),
-                "feature_centres": None if derived is None else np.array(derived, float),
-                "scaling": features.Scaling.from_json(stored["scaling"]),
-                "bands": Bands(**stored["bands"]),
-            }
+            method=stored["method"],
+            seed=stored["seed"],
+            centres=np.array(stored["centres"], float),
+            feature_centres=None if derived is None else np.array(derived, float),
+            scaling=features.Scaling.from_json(stored["scaling"]),
+            fuzziness=stored["fuzziness"],
+            bands=Bands(**stored["bands"]),
+            colours=stored["colours"],
+            settings=dict(stored["settings"]),
+            version=stored["version"],
         )
 
     def save(self, path: str | Path) -> None:

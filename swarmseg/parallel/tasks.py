@@ -11,17 +11,18 @@ from swarmseg.progress import tracked
 if TYPE_CHECKING:
     from swarmseg.parallel.cluster import Cluster
 
-Item = TypeVar("Item", covariant=True)
+Item = TypeVar("Item")
+Listed = TypeVar("Listed", covariant=True)
 Result = TypeVar("Result")
 
 _TASKS_FOR_EACH_THREAD = 32
 
 
-class Items(Protocol[Item]):
+class Items(Protocol[Listed]):
     """A list, a range or a `Grid`."""
 
     def __len__(self) -> int: ...
-    def __getitem__(self, index: int, /) -> Item: ...
+    def __getitem__(self, index: int, /) -> Listed: ...
 
 
 class _Engine(NamedTuple):

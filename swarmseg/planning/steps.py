@@ -8,13 +8,14 @@ import swarmseg
 from swarmseg.results.plan import Step
 from swarmseg.results.receipts import digest
 from swarmseg.settings.features import Features
+from swarmseg.settings.fields import Group
 from swarmseg.settings.fitting import Fitting
 from swarmseg.settings.reading import Reading
 from swarmseg.settings.scoring import Scoring
 from swarmseg.settings.spatial import Spatial
 
 # In order. Each step also depends on all that the ones before it do.
-_CHAIN = {
+_CHAIN: dict[str, tuple[type[Group], str]] = {
     "decode": (Reading, ""),
     "describe": (Features, "features model/training"),
     "search": (

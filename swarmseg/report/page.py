@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 TEMPLATES = Path(__file__).with_name("templates")
 PAGE_SIZE = 12  # images
-LIBRARIES = ("numpy", "numba", "scipy", "dask", "zarr", "rasterio", "tifffile", "snakemake")
+LIBRARIES = ("numpy", "numba", "scipy", "dask", "zarr", "rasterio", "tifffile")
 
 
 def write_page(

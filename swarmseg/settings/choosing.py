@@ -23,10 +23,10 @@ class Choosing(Group):
     results: Path = Path("results")
     """The folder for everything that is written, caches and logs included."""
 
-    clusters: Annotated[list[Clusters], OneOrMore, Field(min_length=1)] = Field([8])
+    clusters: Annotated[list[Clusters], OneOrMore, Field(min_length=1)] = Field(default=[8])
     """The number of classes: a number, a list such as `[3,5,8]`, or `auto`."""
 
-    method: Annotated[list[Method], OneOrMore, Field(min_length=1)] = Field(["memetic"])
+    method: Annotated[list[Method], OneOrMore, Field(min_length=1)] = Field(default=["memetic"])
     """A method's name, a list of names, or `all`."""
 
     seed: NonNegativeInt = 0

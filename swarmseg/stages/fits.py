@@ -51,7 +51,8 @@ def poolable(work: Work) -> list[Prepared]:
         kinds.setdefault((*prepared.bands.names, prepared.bands.dtype), []).append(prepared.bands)
     if not kinds:
         return []
-    usual = reduce(Bands.widened, max(kinds.values(), key=len))
+    commonest = max(kinds.values(), key=len)
+    usual = reduce(Bands.widened, commonest)
     for prepared in readable:
         with suppress(InputError):
             usual.require(prepared.bands)

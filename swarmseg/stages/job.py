@@ -3,6 +3,7 @@
 import logging
 from importlib import import_module
 from itertools import product
+from typing import Any
 
 from swarmseg import parallel
 from swarmseg.results.failures import Failure
@@ -12,6 +13,8 @@ from swarmseg.results.plan import Plan
 from swarmseg.results.receipts import Receipt
 from swarmseg.run import Run
 from swarmseg.stages.work import StepFailed, Work, log
+
+_NEITHER: list[Any] = [None]
 
 
 def run_job(layout: Layout, stage: str, name: str, threads: int) -> None:
@@ -29,7 +32,7 @@ def run_job(layout: Layout, stage: str, name: str, threads: int) -> None:
             except StepFailed as failed:
                 work.failures.append(Failure(image or "", run.name if run else "", *failed.args))
 
-        tasks = list(product(job.images or [None], job.runs or [None]))
+        tasks = list(product([*job.images] or _NEITHER, [*job.runs] or _NEITHER))
         with parallel.using(threads, plan.settings["scheduler"], plan.settings["workers"]):
             list(parallel.map_local(call, tasks, f"{stage} {name}"))
         outcome = {"failures": sorted(work.failures), "warnings": sorted(set(work.warnings))}
