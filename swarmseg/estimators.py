@@ -13,7 +13,7 @@ from sklearn.base import (
     TransformerMixin,
 )
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import check_array, check_random_state
+from sklearn.utils import assert_all_finite, check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from swarmseg import clustering, methods, parallel
@@ -65,7 +65,12 @@ class _SwarmClustering(
 
     def predict(self, X: Any) -> np.ndarray:
         """The index of each row's nearest centre."""
-        return self._labels(self._checked(X))
+        X = self._checked(X, finite=False)
+        labels = self._labels(X)
+        if labels.min() < 0:  # labelling finds NaN and infinity, which saves a pass to seek them
+            assert_all_finite(X, input_name="X")
+            raise InputError("X has values too far from all centres for a distance to be found.")
+        return labels
 
     def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> np.ndarray:
         return self.fit(X, sample_weight=sample_weight).labels_
@@ -89,9 +94,9 @@ class _SwarmClustering(
     def _own_settings(self) -> dict[str, Any]:
         return {}
 
-    def _checked(self, X: Any) -> np.ndarray:
+    def _checked(self, X: Any, finite: bool = True) -> np.ndarray:
         check_is_fitted(self)
-        return validate_data(self, X, dtype=_FLOATS, reset=False)
+        return validate_data(self, X, dtype=_FLOATS, reset=False, ensure_all_finite=finite)
 
     def _checked_k(self, n_samples: int) -> Any:
         k: Any = self.n_clusters
@@ -118,7 +123,9 @@ class _SwarmClustering(
 
         def label(start: int) -> None:
             rows = slice(start, start + step)
-            np.subtract(pixels.label_values(X[rows].T, centres), 1, out=labels[rows])
+            np.subtract(
+                pixels.label_values(X[rows].T, centres), 1, out=labels[rows], dtype=np.int32
+            )
 
         list(parallel.map_local(label, range(0, len(X), step)))
         return labels

@@ -11,6 +11,8 @@ LONGER_SWEEP = range(11, 17)  # only where the variance ratio is still rising
 _AS_GOOD = 0.97  # ratios this near to the largest differ by the noise of a search
 _SHARP = 4.0  # on smooth data an elbow's sharpness stays below 2 or so
 _MUCH_SHARPER = 3.0
+_VALUES_IN_A_GROUP = 3
+_TIGHT = 0.01  # the share of the variance that tight groups leave
 
 
 def is_still_rising(errors: np.ndarray) -> bool:
@@ -36,6 +38,22 @@ def choose_k(errors: np.ndarray) -> tuple[int, str]:
         f"k = {knee} was chosen at the knee of the error curve over {swept}, because the variance "
         f"ratio was still rising at k = {SWEEP[-1]}. The values form no distinct clusters."
     )
+
+
+def groups_to_try(n_distinct: int) -> range:
+    """With few distinct values, the numbers of tight groups that they might form."""
+    return range(2, n_distinct // _VALUES_IN_A_GROUP + 1)
+
+
+def choose_among_few(errors: np.ndarray, n_distinct: int) -> tuple[int, str]:
+    """Each of a few distinct values is a class, unless they lie in tight groups."""
+    for k in groups_to_try(n_distinct):
+        if errors[k - 1] <= _TIGHT * errors[0]:
+            return (
+                k,
+                f"k = {k} was chosen as the {n_distinct} distinct values form {k} tight groups.",
+            )
+    return n_distinct, f"k = {n_distinct} is the number of distinct values."
 
 
 def _floored(errors: np.ndarray) -> np.ndarray:

@@ -14,6 +14,7 @@ from swarmseg.kernels.cells import first_distinct
 _LARGEST_VALUE = 1e140  # sums of squares of larger ones overflow float64
 _LEAST_WEIGHT = 1e-30  # as a share of the largest; float32 must not round it to 0
 _TYPICAL_POINTS = 255
+_WIDEST_RANGE = 1e12  # as a multiple of the range of the middle half of the values
 _POINTS_IN_A_ROW = 64
 
 
@@ -41,6 +42,10 @@ class Points:
         self.low, self.high = low, high
         typical = self.values[:, :: -(-self.n // _TYPICAL_POINTS)]
         self.frame = Frame.around(typical, (high - low).max())
+        # Whether a few wild values stretch the range so far that the others lose their digits.
+        quarter = typical.shape[1] // 4
+        lower, upper = np.sort(typical, axis=1)[:, [quarter, -1 - quarter]].T.astype(np.float64)
+        self.is_stretched = bool(0 < (upper - lower).max() * _WIDEST_RANGE < (high - low).max())
         self._lock = threading.RLock()
         self._cloud: Cloud | None = None
         self._summaries: dict[int, Summary] = {}

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from swarmseg import methods, parallel
+from swarmseg import methods
 from swarmseg.clustering.all_pixels import AllPixels
-from swarmseg.clustering.choosing_k import LONGER_SWEEP, SWEEP, choose_k, is_still_rising
 from swarmseg.clustering.one_band import OneBand, require_one_band
 from swarmseg.clustering.points import Points
 from swarmseg.clustering.problem import Clustering
 from swarmseg.clustering.records import Search
 from swarmseg.clustering.swarms import search_in_swarms
+from swarmseg.clustering.sweep import sweep
 from swarmseg.kernels.compiling import clock
 from swarmseg.optimisers.exact import Exact
 from swarmseg.optimisers.loop import minimise
@@ -26,6 +26,10 @@ if TYPE_CHECKING:
     from swarmseg.settings import Settings
 
 _LONGEST_TRACE = 200
+_STRETCHED = (
+    "Some values lie so far from the others that those are hard to tell apart. "
+    "If they mark missing pixels, give their value as `nodata`."
+)
 
 
 def search(
@@ -49,11 +53,12 @@ def search(
     else:
         fixed_k = _FixedK(points, method, run, settings, rasters)
         found = (
-            fixed_k.sweep(checkpoint)
+            sweep(fixed_k, points, checkpoint)
             if run.clusters == "auto"
             else fixed_k(run.clusters, checkpoint)
         )
-    return replace(found, trace=_thinned(found.trace), seconds=clock() - began)
+    notes = found.notes + [_STRETCHED] * points.is_stretched
+    return replace(found, trace=_thinned(found.trace), notes=notes, seconds=clock() - began)
 
 
 class _FixedK:
@@ -85,30 +90,6 @@ class _FixedK:
             centres = problem.centres(result.point[None])[0]
         trace = [[spent, frame.leave_squared(cost)] for spent, cost in result.trace]
         return Search(frame.leave(centres), result.evaluations, trace, details=result.details)
-
-    def sweep(self, checkpoint: Path | None) -> Search:
-        """Search with each k of the sweep, and keep one by the errors after refinement."""
-        points = self.points
-        if (values := points.distinct(SWEEP[-1])) is not None:
-            found = _one_class_each(values, len(values))
-            return replace(found, notes=[f"k = {len(values)} is the number of distinct values."])
-
-        def task(k: int) -> tuple[Search, float]:
-            found = self(k, checkpoint and checkpoint.with_name(f"{checkpoint.name}.k{k}"))
-            return found, self._error(points.frame.enter(found.centres))
-
-        tried = list(parallel.map_local(task, SWEEP))
-        errors = [self._error(np.zeros((1, points.n_bands))), *(error for _, error in tried)]
-        if is_still_rising(np.array(errors)):
-            tried += parallel.map_local(task, LONGER_SWEEP)
-        k, note = choose_k(np.array([errors[0], *(error for _, error in tried)]))
-        # The whole sweep is charged, as if the chosen k had come last.
-        found, spent = tried[k - SWEEP[0]][0], sum(each.evaluations for each, _ in tried)
-        trace = [[spent - found.evaluations + at, cost] for at, cost in found.trace]
-        return replace(found, evaluations=spent, trace=trace, notes=[note])
-
-    def _error(self, centres: np.ndarray) -> float:
-        return self.points.cloud.settle(centres[None], None, tolerance=1e-5).costs[0]
 
 
 def _one_class_each(values: np.ndarray, k: int) -> Search:

@@ -14,6 +14,7 @@ import numpy as np
 from swarmseg import parallel
 from swarmseg.clustering.problem import Clustering
 from swarmseg.kernels.lloyd import Settled
+from swarmseg.optimisers.base import MAX_POPULATION
 from swarmseg.optimisers.loop import Result, minimise
 from swarmseg.optimisers.memetic import Final, Memetic, are_copies
 
@@ -33,17 +34,20 @@ def search_in_swarms(
     method: Memetic, problem: Clustering, seed: int, budget: int | None, checkpoint: Path | None
 ) -> Result:
     """The result's point is (k, n_bands) centres in the points' frame."""
-    if budget is not None and budget < _LEAST_BUDGET_TO_SHARE * method.swarms:
+    if problem.all_pixels:
+        # A pass over all pixels costs much the same for any population, so the swarms are one.
+        population = min(method.population * method.swarms, MAX_POPULATION)
+        method, problem = replace(method, population=population), problem.finer()
+    if problem.all_pixels or (budget and budget < _LEAST_BUDGET_TO_SHARE * method.swarms):
         result = minimise(method, problem, seed, budget, checkpoint)
-        return _joined([result], problem.centres(result.point[None])[0])
+        return replace(result, point=problem.centres(result.point[None])[0])
     share = budget and budget // (method.swarms + 1)
 
     def run(method: Memetic, problem: Clustering, index: int, budget: int | None) -> Result:
         own = checkpoint and checkpoint.with_name(f"{checkpoint.name}.swarm{index}")
         return minimise(method, problem, np.random.default_rng([seed, index]), budget, own)
 
-    # With all pixels to score, the threads are better spent on their tiles.
-    work = 0 if problem.all_pixels else problem.k * problem.cloud.n * problem.cloud.n_bands
+    work = problem.k * problem.cloud.n * problem.cloud.n_bands
     results = _each(lambda index: run(method, problem, index, share), range(method.swarms), work)
     problem, left = problem.finer(), budget and budget - sum(each.evaluations for each in results)
     entrants = _entrants(results)
@@ -54,7 +58,7 @@ def search_in_swarms(
         **asdict(replace(method, patience=method.patience * _FINAL_PATIENCE)), entrants=entrants
     )
     results.append(run(final, problem, method.swarms, left))
-    if budget is None and problem.all_pixels is None and (decided := _decide(results[-1], problem)):
+    if budget is None and (decided := _decide(results[-1], problem)):
         return _joined([*results, decided], decided.point)
     return _joined(results, problem.centres(results[-1].point[None])[0])
 

@@ -7,9 +7,7 @@ import numpy as np
 
 from swarmseg.kernels.compiling import inline, kernel
 from swarmseg.kernels.lanes import WIDTH, store
-from swarmseg.kernels.stored import load_converted
-
-_CACHE_LINE = 64
+from swarmseg.kernels.stored import CACHE_LINE, load_converted, load_four_bands
 
 
 class Frame(NamedTuple):
@@ -47,8 +45,8 @@ class Frame(NamedTuple):
 def empty_lanes(*shape: int) -> np.ndarray:
     """A float32 array that starts on a cache line, so that no load straddles two."""
     size = math.prod(shape) * 4
-    memory = np.empty(size + _CACHE_LINE, np.uint8)
-    start = -memory.ctypes.data % _CACHE_LINE
+    memory = np.empty(size + CACHE_LINE, np.uint8)
+    start = -memory.ctypes.data % CACHE_LINE
     return memory[start : start + size].view(np.float32).reshape(shape)
 
 
@@ -100,7 +98,13 @@ def fill(
 ) -> None:
     """Convert `count` whole blocks of values, from block `first`, into `blocks[at:]`."""
     n_bands = len(values)
-    for band in range(n_bands):
+    in_fours = 0 if values.flags.c_contiguous else n_bands - n_bands % 4
+    for band in range(0, in_fours, 4):
+        for block in range(count):
+            bands = load_four_bands(values, band, (first + block) * WIDTH, conversion)
+            for step in range(4):
+                store(blocks, ((at + block) * n_bands + band + step) * WIDTH, bands[step])
+    for band in range(in_fours, n_bands):
         factor, term = conversion[0, band], conversion[1, band]
         for block in range(count):
             lanes = load_converted(values, band, (first + block) * WIDTH, factor, term)

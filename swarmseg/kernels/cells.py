@@ -122,17 +122,35 @@ def _grow(
         for node in range(n_measured):
             if errors[node] >= _WORTH_CUTTING * largest and n_nodes < len(errors):
                 start, stop = spans[node, 0], spans[node, 1]
-                middle = start
-                for place in range(start, stop):
-                    point = order[place]
-                    order[place], order[middle] = order[middle], point
-                    middle += np.uintp(columns[bands[node], point] <= cuts[node])
+                middle = _partition(columns[bands[node]], order, start, stop, cuts, node)
                 errors[node] = 0
                 if start < middle < stop:
                     spans[n_nodes, 0], spans[n_nodes, 1] = start, middle
                     spans[n_nodes + 1, 0], spans[n_nodes + 1, 1] = middle, stop
                     children[node] = n_nodes
                     n_nodes += 2
+
+
+@inline
+def _partition(
+    values: np.ndarray, order: np.ndarray, start: int, stop: int, cuts: np.ndarray, node: int
+) -> int:
+    """Put the points up to the node's cut first, and return where the others start.
+
+    The cut then moves to the middle of its gap, as points that were not looked at may lie there.
+    """
+    middle, cut = start, cuts[node]
+    below, above = np.float32(-np.inf), np.float32(np.inf)
+    for place in range(start, stop):
+        point = order[place]
+        order[place], order[middle] = order[middle], point
+        value = values[point]
+        middle += np.uintp(value <= cut)
+        below = value if (value <= cut) & (value > below) else below
+        above = value if (value > cut) & (value < above) else above
+    halfway = np.float32((below + above) / 2)
+    cuts[node] = halfway if halfway < above else cut
+    return middle
 
 
 @inline

@@ -15,7 +15,7 @@ from swarmseg.kernels.nearest import nearest_two
 from swarmseg.kernels.stored import add_squared_errors, load_converted, store_whole
 from swarmseg.raster import RasterInfo, Tile, label_dtype
 
-_ROUNDING = 2.0**-22  # four times float32's relative error
+_ROUNDING = 2.0**-24  # float32's relative error
 
 
 def label_tile(tile: Tile, info: RasterInfo, centres: np.ndarray) -> np.ndarray:
@@ -62,7 +62,10 @@ def label_values(
     gain: Any = 1.0,
     offset: Any = 0.0,
 ) -> np.ndarray:
-    """(n,) labels 1..k of (n_bands, n) values: those that float64 gives, at float32's speed."""
+    """(n,) labels 1..k of (n_bands, n) values: those that float64 gives, at float32's speed.
+
+    A value that is not valid, or not finite, gets 0.
+    """
     values = readable(values)
     n_bands, n = values.shape
     frame = _frame_of(centres, n_bands)
@@ -75,7 +78,7 @@ def label_values(
         frame.conversion(gain, offset),
         framed,
         framed.astype(np.float32),
-        _ROUNDING * np.sqrt(np.square(framed).sum(axis=1).max()),
+        5 * _ROUNDING * np.sqrt(np.square(framed).sum(axis=1).max()),
         empty_lanes(run_length(values), n_bands, WIDTH),
         labels,
     )
@@ -152,9 +155,12 @@ def _label(
     blocks: np.ndarray,
     labels: np.ndarray,
 ) -> None:
-    """Label in float32, and again in float64 wherever `rounding` could have changed the winner."""
+    """Label in float32, and again in float64 wherever rounding could have changed the winner.
+
+    `rounding` bounds what it does to the coordinates, and `shrink` what it does to the sums.
+    """
     n_blocks = len(labels) // WIDTH
-    shrink = splat(1 - _ROUNDING * (len(values) + 4))
+    shrink = splat(1 - _ROUNDING * (len(values) + 12))
     for first in range(0, n_blocks, len(blocks)):
         count = min(len(blocks), n_blocks - first)
         fill(values, first, count, conversion, blocks, np.intp(0))
@@ -163,7 +169,7 @@ def _label(
             index, best, second = nearest_two(blocks, block, rounded)
             is_valid = load_converted(valid, 0, start, 1.0, 0.0)
             store_whole(labels, start, (index + splat(1.0)) * is_valid)
-            doubts = not_less(square_root(best) + splat(2 * rounding), square_root(second) * shrink)
+            doubts = not_less(square_root(best) + splat(rounding), square_root(second) * shrink)
             doubts &= not_less(is_valid, splat(1.0))
             while doubts:
                 pixel = start + first_lane(doubts)
@@ -177,7 +183,7 @@ def _label(
 def _exact_label(
     values: np.ndarray, pixel: int, conversion: np.ndarray, centres: np.ndarray
 ) -> int:
-    label, best = 1, np.inf
+    label, best = 0, np.inf
     for centre in range(len(centres)):
         distance = 0.0
         for band in range(len(values)):

@@ -8,6 +8,7 @@ from numba.core import cgutils, types
 from swarmseg.kernels.compiling import intrinsic
 from swarmseg.kernels.lanes import WIDTH, Lanes
 
+CACHE_LINE = 64
 _DOUBLES = ir.VectorType(ir.DoubleType(), WIDTH)
 
 
@@ -20,6 +21,46 @@ def load_converted(_: Any, values: Any, band: Any, start: Any, factor: Any, term
         return builder.fptrunc(converted, context.get_value_type(Lanes))
 
     return Lanes(values, types.intp, types.intp, types.float64, types.float64), emit
+
+
+@intrinsic
+def load_four_bands(_: Any, values: Any, band: Any, start: Any, conversion: Any) -> Any:
+    """`load_converted` for four bands in a row, where each pixel's bands lie side by side.
+
+    Short loads that are then shuffled apart are faster than a load for each number.
+    """
+    four = types.UniTuple(Lanes, 4)
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        array, band, start, terms = arguments
+        pointer = ir.VectorType(context.get_data_type(values.dtype), 4).as_pointer()
+        places = ([band, builder.add(start, start.type(lane))] for lane in range(WIDTH))
+        addresses = (_address(context, builder, values, array, place) for place in places)
+        parts = [builder.load(builder.bitcast(at, pointer), align=1) for at in addresses]
+        # The processor cannot foresee these strides, so ask for a like share of the next block.
+        ahead = [builder.mul(band, band.type(WIDTH)), builder.add(start, start.type(WIDTH))]
+        _prefetch(
+            builder,
+            _address(context, builder, values, array, ahead),
+            WIDTH * values.dtype.bitwidth // 2,
+        )
+        while len(parts) > 1:
+            both = range(2 * parts[0].type.count)
+            parts = [
+                _shuffle(builder, a, b, both) for a, b in zip(parts[::2], parts[1::2], strict=True)
+            ]
+        bands = []
+        for step in range(4):
+            stored = _shuffle(builder, parts[0], parts[0], range(step, 4 * WIDTH, 4))
+            places = ([band.type(row), builder.add(band, band.type(step))] for row in range(2))
+            scaling = [
+                builder.load(_address(context, builder, conversion, terms, at)) for at in places
+            ]
+            wide = _scaled(builder, values.dtype, stored, *scaling)
+            bands.append(builder.fptrunc(wide, context.get_value_type(Lanes)))
+        return context.make_tuple(builder, four, bands)
+
+    return four(values, types.intp, types.intp, conversion), emit
 
 
 @intrinsic
@@ -65,10 +106,14 @@ def _converted(
     else:
         places = ([band, builder.add(start, start.type(lane))] for lane in range(WIDTH))
         stored = _gather(context, builder, kind, array, places)
-    if kind.dtype in types.real_domain:
+    return _scaled(builder, kind.dtype, stored, factor, term)
+
+
+def _scaled(builder: Any, dtype: Any, stored: Any, factor: Any, term: Any) -> Any:
+    if dtype in types.real_domain:
         wide = builder.fpext(stored, _DOUBLES)
     else:
-        wide = (builder.sitofp if kind.dtype.signed else builder.uitofp)(stored, _DOUBLES)
+        wide = (builder.sitofp if dtype.signed else builder.uitofp)(stored, _DOUBLES)
     factors, terms = _vector(builder, [factor] * WIDTH), _vector(builder, [term] * WIDTH)
     return builder.fadd(builder.fmul(wide, factors), terms)
 
@@ -86,6 +131,21 @@ def _vector_at(context: Any, builder: Any, kind: Any, array: Any, place: list[An
 def _gather(context: Any, builder: Any, kind: Any, array: Any, places: Any) -> Any:
     numbers = [builder.load(_address(context, builder, kind, array, place)) for place in places]
     return _vector(builder, numbers)
+
+
+def _prefetch(builder: Any, address: Any, n_bytes: int) -> None:
+    """A hint, which does no harm beyond an array's end."""
+    word, address = ir.IntType(32), builder.bitcast(address, cgutils.voidptr_t)
+    kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, word, word, word])
+    function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    for offset in range(0, n_bytes, CACHE_LINE):
+        builder.call(function, [builder.gep(address, [word(offset)]), word(0), word(2), word(1)])
+
+
+def _shuffle(builder: Any, first: Any, second: Any, lanes: range) -> Any:
+    return builder.shuffle_vector(
+        first, second, ir.VectorType(ir.IntType(32), len(lanes))(list(lanes))
+    )
 
 
 def _vector(builder: Any, numbers: list[Any]) -> Any:
