@@ -1,0 +1,123 @@
+"""Inputs of any size, grown from one small raster. They are kept, and made only once."""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import rasterio
+from PIL import Image
+from rasterio.windows import Window
+from skimage import data
+
+from swarmseg.files import replacing
+from swarmseg.planning.example import write_scene
+
+PATCH = 512
+NODATA = 0
+KEPT = Path(tempfile.gettempdir(), "swarmseg-benchmarks")
+
+
+class Inputs:
+    def __init__(self, source: Path | None) -> None:
+        self.folder = KEPT / (source.stem if source else "example")
+        self.source = source.absolute() if source else self.folder / "source.tif"
+        if not self.source.exists():
+            write_scene(self.source)
+
+    def scene(self, side: int, strips: bool = False) -> Path:
+        """Random crops of the source, flipped and rescaled, so that nothing repeats exactly.
+
+        The top left corner is nodata, like the edge of a satellite's swath.
+        """
+        path = self.folder / f"scene-{side}{'-strips' * strips}.tif"
+        if path.exists():
+            return path
+        with rasterio.open(self.source) as small:
+            source, crs, transform = small.read(), small.crs, small.transform
+        layout = {} if strips else {"tiled": True, "blockxsize": PATCH, "blockysize": PATCH}
+        rng = np.random.default_rng(0)
+        with replacing(path) as partial, rasterio.open(
+            partial, "w", "GTiff", side, side, len(source), crs, transform, source.dtype, NODATA,
+            photometric="minisblack", compress="deflate", predictor=2, zlevel=1,
+            bigtiff="if_safer", num_threads="all_cpus", **layout,
+        ) as scene:  # fmt: skip
+            for top in range(0, side, PATCH):
+                patches = [_random_patch(source, rng) for _ in range(0, side, PATCH)]
+                band = np.concatenate(patches, axis=2)[:, : side - top, :side]
+                rows, columns = np.ogrid[top : top + band.shape[1], :side]
+                band[:, rows + 2 * columns < side // 2] = NODATA
+                scene.write(band, window=Window(0, top, side, band.shape[1]))
+        return path
+
+    def mosaic(self, side: int, across: int) -> Path:
+        """A VRT that repeats a scene `across` times each way."""
+        scene, path = self.scene(side), self.folder / f"mosaic-{side}x{across}.vrt"
+        with rasterio.open(scene) as opened:
+            count, kind = (
+                opened.count,
+                rasterio.dtypes.typename_fwd[rasterio.dtypes.dtype_rev[opened.dtypes[0]]],
+            )
+        size = f'xSize="{side}" ySize="{side}"'
+        bands = "".join(
+            f'<VRTRasterBand dataType="{kind}" band="{band}"><NoDataValue>{NODATA}</NoDataValue>'
+            + "".join(
+                f'<SimpleSource><SourceFilename relativeToVRT="1">{scene.name}</SourceFilename>'
+                f'<SourceBand>{band}</SourceBand><SrcRect xOff="0" yOff="0" {size}/>'
+                f'<DstRect xOff="{column * side}" yOff="{row * side}" {size}/></SimpleSource>'
+                for row, column in np.ndindex(across, across)
+            )
+            + "</VRTRasterBand>"
+            for band in range(1, count + 1)
+        )
+        whole = side * across
+        path.write_text(
+            f'<VRTDataset rasterXSize="{whole}" rasterYSize="{whole}">{bands}</VRTDataset>'
+        )
+        return path
+
+    def cube(self, side: int, n_bands: int = 200) -> Path:
+        """A scene's spectra, interpolated to many bands, with noise."""
+        path = self.folder / f"cube-{side}x{n_bands}.tif"
+        if path.exists():
+            return path
+        rng = np.random.default_rng(0)
+        with rasterio.open(self.scene(side)) as scene, replacing(path) as partial:
+            places = np.linspace(0, scene.count - 1, n_bands)
+            mixing = (1 - abs(places[:, None] - np.arange(scene.count))).clip(0).astype(np.float32)
+            profile = scene.profile | {"count": n_bands, "dtype": "uint16", "compress": None}
+            profile |= {"blockxsize": 128, "blockysize": 128, "bigtiff": "if_safer"}
+            with rasterio.open(partial, "w", **profile) as cube:
+                for _, window in cube.block_windows():
+                    pixels = scene.read(window=window)
+                    spectra = np.tensordot(mixing, pixels, 1)
+                    spectra *= 1 + 0.02 * rng.standard_normal(spectra.shape, np.float32)
+                    cube.write(
+                        (spectra.clip(1, 65535) * pixels.all(axis=0)).astype(np.uint16),
+                        window=window,
+                    )
+        return path
+
+    def photos(self, count: int) -> Path:
+        """JPEGs of 481 x 321: crops of scikit-image's pictures, each with its own tint."""
+        folder = KEPT / f"photos-{count}"
+        if len(list(folder.glob("*.jpg"))) == count:
+            return folder
+        folder.mkdir(parents=True, exist_ok=True)
+        pictures = [data.astronaut(), data.coffee(), data.rocket(), data.immunohistochemistry()]
+        rng = np.random.default_rng(0)
+        for number in range(count):
+            picture = pictures[number % len(pictures)]
+            top, left = rng.integers(np.subtract(picture.shape[:2], (321, 481)) + 1)
+            crop = picture[top : top + 321, left : left + 481] * rng.uniform(0.7, 1, 3)
+            Image.fromarray(crop.astype(np.uint8)).save(folder / f"{number:05}.jpg", quality=90)
+        return folder
+
+
+def _random_patch(source: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    bands, height, width = source.shape
+    top, left = rng.integers(height - PATCH + 1), rng.integers(width - PATCH + 1)
+    crop = source[:, top : top + PATCH, left : left + PATCH]
+    crop = crop[:, :: rng.choice([-1, 1]), :: rng.choice([-1, 1])]
+    gain = rng.normal(1, 0.03, (bands, 1, 1)).astype(np.float32)
+    scaled = np.clip(crop * gain, 1, np.iinfo(source.dtype).max).astype(source.dtype)
+    return np.where(crop.any(axis=0), scaled, NODATA).astype(source.dtype)
