@@ -40,3 +40,4 @@ rule maps:
 
 
 include: "workflow/rules/stages.smk"
+include: "workflow/rules/papers.smk"

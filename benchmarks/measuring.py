@@ -89,7 +89,7 @@ def map_of(results: Path, image: Path, clusters: int = 8) -> Path:
 
 
 def score_map(image_path: Path, labels_path: Path) -> float:
-    """The mean squared distance of a valid pixel to its class's mean, whatever tool made the map."""
+    """The mean squared distance of a valid pixel to its class's mean, whichever tool made it."""
     with rasterio.open(image_path) as image, rasterio.open(labels_path) as labels:
         counts, sums, squares = np.zeros(256), np.zeros((image.count, 256)), 0.0
         for window in subdivide(Window(0, 0, image.width, image.height), 1024, 1024):

@@ -11,7 +11,7 @@ dependencies:
   - imagecodecs >=2024.12.30
   - jinja2 >=3.1
   - matplotlib-base >=3.9
-  - numba >=0.61
+  - numba >=0.68,<0.69
   - numpy >=2.0
   - pillow >=11
   - pydantic >=2.9

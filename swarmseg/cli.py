@@ -3,6 +3,7 @@
 import gc
 import os
 import sys
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -37,7 +38,7 @@ def swarmseg() -> None:
     default="all",
     type=click.Choice(["all", "maps", "papers"]),
     show_default=True,
-    help="`maps` leaves out the metrics and the report.",
+    help="`maps` leaves out the metrics and the report; `papers` tests the papers' claims.",
 )
 @click.option("--profile", help="`slurm`, or the folder of a Snakemake profile.")
 @_configfile
@@ -100,9 +101,15 @@ def stage(name: str, job: str, threads: int) -> None:
         os.environ[f"{library}_NUM_THREADS"] = "1"
     gc.set_threshold(100_000)  # imports make many objects and no garbage
     from swarmseg.results.layout import Layout
+    from swarmseg.results.plan import PAPER_STAGES
     from swarmseg.stages.job import run_job
 
-    run_job(Layout(Path.cwd()), name, job, threads)
+    outside = None
+    if name in PAPER_STAGES:
+        from swarmseg.papers.stages import run_stage
+
+        outside = partial(run_stage, name, job)
+    run_job(Layout(Path.cwd()), name, job, threads, outside)
     gc.freeze()  # or the interpreter would walk through them all as it exits
 
 

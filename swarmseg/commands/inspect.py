@@ -44,11 +44,12 @@ def _describe(header: "readers.Surveyed", settings: Settings) -> Iterator[str]:
     info = raster.info
     own = sorted({f"{band.nodata:g}" for band in raster.header.bands if band.nodata is not None})
     nodata = own if settings.nodata is None else [str(settings.nodata)]
+    is_masked = raster.header.has_mask and not header.source.members
     if header.source.members:
         yield f"stacked from: {listed([Path(part.path).name for part in header.source.members])}"
     yield f"size: {info.width} x {info.height} pixels, {info.dtype}, {info.kind}"
     yield f"bands: {info.n_bands} ({listed(info.band_names)})"
-    yield f"nodata: {', '.join(nodata) or 'none'}" + ", and a mask" * raster.header.has_mask
+    yield f"nodata: {', '.join(nodata) or 'none'}" + ", and a mask" * is_masked
     yield f"CRS: {_placement(info.georeference)}"
     yield from (f"note: {note}" for note in info.notes)
 

@@ -9,7 +9,8 @@ import swarmseg
 from swarmseg.model.adopting import resolve_settings
 from swarmseg.planning.folders import check_results_folder, with_absolute_paths
 from swarmseg.planning.survey import find_inputs
-from swarmseg.settings.model import known_keys
+
+_TAKE_PAIRS = ("--set-", "--default-resources", "--resources")  # Snakemake's options that do
 
 
 def workflow_folder() -> Path:
@@ -51,11 +52,12 @@ def split_words(words: Sequence[str]) -> tuple[list[str], list[str]]:
     pairs: list[str] = []
     options: list[str] = []
     for index, word in enumerate(words):
-        is_pair = re.match(r"[\w.-]+=", word) and not word.startswith("-")
-        if index == 0 and (Path(word).exists() or not (is_pair or word.startswith("-"))):
+        is_option, is_pair = word.startswith("-"), re.match(r"\w+=", word)
+        last_option = next((option for option in reversed(options) if option[0] == "-"), "")
+        if index == 0 and (Path(word).exists() or not (is_pair or is_option)):
             pairs.append(f"dataset={word}")
-        elif not word.startswith("-") and (not options or word.partition("=")[0] in known_keys()):
-            pairs.append(word)
-        else:
+        elif is_option or last_option.startswith(_TAKE_PAIRS) or (options and not is_pair):
             options.append(word)
+        else:
+            pairs.append(word)
     return pairs, options

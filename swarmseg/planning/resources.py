@@ -1,7 +1,6 @@
 """What each job asks of the machine or the cluster. It follows from the job's images."""
 
 import math
-from collections.abc import Collection
 from typing import NamedTuple
 
 from swarmseg.planning.folders import cache_bytes
@@ -33,12 +32,12 @@ def useful_threads(plan: Plan, stage: str, name: str) -> int:
     return max(1, min(len(images) * max(len(job.runs), 1) * 2, _MOST_THREADS_FOR_A_BATCH))
 
 
-def share_of_cores(jobs_due: Collection[str], asked: int, present: int) -> int:
+def share_of_cores(n_jobs: int, asked: int, present: int) -> int:
     """The threads that each of a stage's jobs claims, when they share one machine.
 
     Where more cores are asked for than are present, jobs claim more, so that fewer run at once.
     """
-    return math.ceil(asked / min(max(len(jobs_due), 1), present))
+    return math.ceil(asked / min(max(n_jobs, 1), present))
 
 
 def needs(plan: Plan, stage: str, name: str, threads: int, attempt: int) -> Needs:

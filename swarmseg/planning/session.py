@@ -19,7 +19,7 @@ from swarmseg.planning import folders, resources
 from swarmseg.planning.planner import make_plan
 from swarmseg.planning.survey import find_inputs
 from swarmseg.results.failures import list_skipped, outcome_of, write_skipped
-from swarmseg.results.layout import Layout, done_file
+from swarmseg.results.layout import PAPERS, Layout, done_file
 from swarmseg.results.locks import claim
 from swarmseg.results.plan import STAGES, WHOLE_DATASET, Plan
 from swarmseg.results.receipts import Receipt
@@ -33,7 +33,7 @@ class Session:
     def __init__(self, workflow: Any) -> None:
         self.workflow = workflow
         with _plain_errors():
-            given = _given_settings(workflow.config_settings)
+            self._given = given = _given_settings(workflow.config_settings)
             if workflow.is_main_process:
                 self._plan_run(folders.with_absolute_paths(resolve_settings(given)))
             else:  # a cluster job parses the Snakefile again, and must see the same jobs
@@ -42,6 +42,13 @@ class Session:
                 self.plan = Plan.load(self.layout)
         # Rules then name no path of the user's, which could hold braces or commas.
         os.chdir(self.layout.root)
+
+    def plan_target(self, target: str, add_jobs: Callable[[Plan, dict[str, Any]], Plan]) -> None:
+        """Plan a target's jobs only if it is asked for, so that it costs other runs nothing."""
+        if self.workflow.is_main_process and target in self.workflow.dag_settings.targets:
+            with _plain_errors():
+                self.plan = add_jobs(self.plan, self._given)
+            self._forget_outdated_jobs()
 
     def outputs(self, stage: str) -> list[str]:
         return [done_file(stage, name) for name in self.plan.jobs[stage]]
@@ -58,7 +65,7 @@ class Session:
         def claimed(wildcards: Any) -> int:
             if self.workflow.is_main_process and self._executes_locally():
                 asked = self.workflow.resource_settings.cores or 1
-                return resources.share_of_cores(self._due[stage], asked, available_cpu_count())
+                return resources.share_of_cores(self._n_due[stage], asked, available_cpu_count())
             useful = resources.useful_threads(self.plan, stage, _name(wildcards))
             return min(useful, slurm.nodes().cores)
 
@@ -101,13 +108,17 @@ class Session:
 
     def finish(self) -> None:
         """Say where the results are and what has no map. A bad file fails the run only now."""
-        reported = "report" in self._stages_due
-        stages = ["refine", "evaluate"] if reported else ["refine"]
+        reported, judged = "report" in self._stages_due, "claims" in self._stages_due
+        stages = ["refine", "evaluate"] if reported else [] if judged else ["refine"]
+        stages += ["experiment"] if judged else []
         failures, warnings = outcome_of(self.layout, self.plan, stages)
         skipped = list_skipped(failures, self.plan.tries_all_methods)
-        if not reported:
+        if judged:
+            _say("The verdicts are in", self.layout.root / PAPERS)
+        elif not reported:
             write_skipped(self.layout, skipped)
-        _say("Results are in", self.layout.root / ("report.html" if reported else "maps"))
+        if reported or not judged:
+            _say("Results are in", self.layout.root / ("report.html" if reported else "maps"))
         lines = warnings + [f"{row['image']} has no map. {row['reason']}" for row in skipped]
         for line in lines[:_MOST_LISTED]:
             _say(line)
@@ -153,7 +164,7 @@ class Session:
 
     def _forget_outdated_jobs(self) -> None:
         """Snakemake sees only a job's receipt, so one that no longer holds has to go."""
-        self._due: dict[str, list[str]] = {stage: [] for stage in STAGES}
+        self._n_due = dict.fromkeys(STAGES, 0)
         for stage, jobs in self.plan.jobs.items():
             for name, job in jobs.items():
                 path = self.layout.root / done_file(stage, name)
@@ -164,7 +175,7 @@ class Session:
                     or self._failed(receipt)
                 ):
                     path.unlink(missing_ok=True)
-                    self._due[stage].append(name)
+                    self._n_due[stage] += 1
 
     def _failed(self, receipt: Receipt) -> bool:
         skipped = list_skipped(receipt.result["failures"], self.plan.tries_all_methods)

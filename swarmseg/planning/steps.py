@@ -34,7 +34,9 @@ _SHARES_THE_KEY_OF = {
 }
 _OTHER_CODE = {
     "report": "report stages/report",
-    "no step": "api cli commands estimators papers planning settings",
+    "experiment": "papers",
+    "claims": "papers/judging",
+    "no step": "api cli commands estimators planning settings",
 }
 
 

@@ -8,6 +8,7 @@ from swarmseg.run import Run
 
 LOCK = ".swarmseg.lock"
 REPORT, METRICS, SKIPPED = "report.html", "metrics.csv", "skipped.csv"
+PAPERS = "papers/index.html"
 
 
 def done_file(stage: str, job: str) -> str:

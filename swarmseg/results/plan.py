@@ -8,7 +8,8 @@ from swarmseg.results.layout import Layout
 from swarmseg.results.receipts import digest
 from swarmseg.run import Run
 
-STAGES = ("preprocess", "optimise", "refine", "evaluate", "report")
+PAPER_STAGES = ("experiment", "claims")  # these have jobs only if `papers` is asked for
+STAGES = ("preprocess", "optimise", "refine", "evaluate", "report", *PAPER_STAGES)
 WHOLE_DATASET = "all"  # the name of the report's job
 APPLIED = "model"  # in place of a method's name, in the run that applies a saved model
 

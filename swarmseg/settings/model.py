@@ -30,13 +30,9 @@ class Settings(Running, Scoring, Outputs, Spatial, Fitting, Features, Reading, C
     pass
 
 
-def known_keys() -> set[str]:
-    return Settings.model_fields.keys() - {"parameters"} | methods.parameter_names()
-
-
 def check_settings(given: Mapping[str, Any]) -> Settings:
     """Settings from text or Python values, or a `SettingsError` that names each fault."""
-    keys = known_keys()
+    keys = Settings.model_fields.keys() - {"parameters"} | methods.parameter_names()
     if unknown := [key for key in given if key not in keys]:
         raise SettingsError("\n".join(_unknown(key, keys) for key in unknown))
     values = {key: value for key, value in given.items() if value is not None}

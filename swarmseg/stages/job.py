@@ -1,6 +1,7 @@
 """What every job does around its stage: logging, threads, failures, and its receipt."""
 
 import logging
+from collections.abc import Callable
 from importlib import import_module
 from itertools import product
 from typing import Any
@@ -17,13 +18,18 @@ from swarmseg.stages.work import StepFailed, Work, log
 _NEITHER: list[Any] = [None]
 
 
-def run_job(layout: Layout, stage: str, name: str, threads: int) -> None:
-    """Call the stage for each of the job's images and runs. A job may have neither."""
+def run_job(
+    layout: Layout, stage: str, name: str, threads: int, outside: Callable[..., None] | None = None
+) -> None:
+    """Call the stage for each of the job's images and runs. A job may have neither.
+
+    `outside` is the function of a stage that is not in this package.
+    """
     with mark_working(layout):
         _log_to_file(layout, stage, name)
         plan = Plan.load(layout)
         job, work = plan.jobs[stage][name], Work(plan, layout, stage in plan.forced)
-        function = getattr(import_module(f"swarmseg.stages.{stage}"), stage)
+        function = outside or getattr(import_module(f"swarmseg.stages.{stage}"), stage)
 
         def call(task: tuple[str | None, Run | None]) -> None:
             image, run = task
