@@ -54,8 +54,8 @@ def add_indices(
             first, second = (_given_band(band, index, info, chosen) for band in index.split("/"))
         else:
             first, second = (_band_of_role(role, index, info) for role in _ROLES_OF_INDEX[index])
-            a, b = info.band_names[first], info.band_names[second]
-            notes.append(f"{index.upper()} was taken as ({a} - {b}) / ({a} + {b}).")
+        a, b = info.band_names[first], info.band_names[second]
+        notes.append(f"The index {index} was taken as ({a} - {b}) / ({a} + {b}).")
         pairs.append((first, second))
     colours = to_cielab(raster) if lab else None
     names = (colours or raster).info.band_names + indices
@@ -107,7 +107,7 @@ def _band_of_role(role: str, index: str, info: RasterInfo) -> int:
     first, second = _ROLES_OF_INDEX[index]
     raise InputError(
         f"{index.upper()} needs the {role} band, but no band is known to be that: {_listed(info)}. "
-        f"Give `indices` the two bands instead, by name or number, as {first}/{second}: 4/3, say."
+        f"Give `indices` the two bands instead, by name or number, in the order {first}/{second}."
     )
 
 

@@ -147,13 +147,13 @@ def _add_repeats(
     new_pairs, new_borders = np.empty(pairs.shape, np.int32), np.zeros(pairs.shape, np.float32)
     met_by, place = np.zeros(n_regions, np.int32), np.zeros(n_regions, np.uint32)
     n = np.uint64(0)
-    for old in order:
-        first, second = pairs[old, 0], np.uint32(pairs[old, 1])
+    for border in order:
+        first, second = pairs[border, 0], np.uint32(pairs[border, 1])
         is_new, known = met_by[second] != first + 1, np.uint64(place[second])
         new = n if is_new else known
         met_by[second], place[second] = first + 1, new
         n += np.uint64(is_new)
         new_pairs[new, 0], new_pairs[new, 1] = first, second
-        new_borders[new, 0] += borders[old, 0]
-        new_borders[new, 1] += borders[old, 1]
+        new_borders[new, 0] += borders[border, 0]
+        new_borders[new, 1] += borders[border, 1]
     return new_pairs[:n], new_borders[:n]
