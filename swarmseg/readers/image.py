@@ -37,6 +37,7 @@ class ImageRaster(Raster):
         self._bands = asked or self._data
         setting = nodata if header.takes_nodata else "none"
         self._nodata = [validity.chosen_nodata(header.bands[i], setting) for i in self._bands]
+        self._keep_fillers = setting == "none"
         self._note_nodata(nodata)
         self._hidden_colour = header.transparent
         if find_collar and nodata is None and self._has_collar():
@@ -66,7 +67,7 @@ class ImageRaster(Raster):
             if pixels.dtype.kind == "c":
                 pixels = np.abs(pixels)
             pixels = np.ascontiguousarray(pixels, self.dtype)
-            valid = validity.has_data(pixels, self._nodata)
+            valid = validity.has_data(pixels, self._nodata, self._keep_fillers)
             if mask is not None:
                 valid &= mask
             for alpha in alphas:

@@ -130,7 +130,8 @@ Versions = list[tuple[str, list[ImageRaster]]]
 
 def _open_layers(members: Sequence[Source], settings: "Settings") -> tuple[Versions, Versions]:
     """The bands in order and the quality layers, each at its resolutions, the finest first."""
-    versions, names = defaultdict(list), {}
+    versions = defaultdict(list)
+    names: dict[tuple[float, int], str] = {}
     for member in members:
         order = natural_order(member.name)
         try:

@@ -15,7 +15,8 @@ class Source:
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> "Source":
-        return cls(**fields | {"members": tuple(map(cls.from_json, fields["members"]))})
+        members = tuple(map(cls.from_json, fields["members"]))
+        return cls(fields["name"], fields["path"], fields["part"], members)
 
 
 @dataclass(frozen=True)

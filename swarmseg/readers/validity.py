@@ -9,8 +9,8 @@ from swarmseg.tiles import Window
 
 NodataSetting = float | Literal["none"] | None
 
-# Programs round the largest float32, their usual nodata, in many ways when they write it as text.
-_NEAR_FLOAT32_LIMIT = 3.39e38
+# GIS programs fill gaps with the largest float, and often tag it rounded or not at all.
+_NEAR_FLOAT32_LIMIT, _NEAR_FLOAT64_LIMIT = 3.39e38, 1.79e308
 _PROBE_SIDE, _PROBES_ACROSS = 128, 8
 
 
@@ -20,23 +20,30 @@ def chosen_nodata(band: Band, setting: NodataSetting) -> float | None:
     return None if setting == "none" else setting
 
 
-def has_data(pixels: np.ndarray, nodata: list[float | None]) -> np.ndarray:
+def has_data(pixels: np.ndarray, nodata: list[float | None], keep_fillers: bool) -> np.ndarray:
     """Where every band of (n_bands, height, width) is finite and not its nodata value."""
     valid = np.ones(pixels.shape[1:], bool)
     is_float = pixels.dtype.kind == "f"
     for band, value in zip(pixels, nodata, strict=True):
-        if is_float:
-            valid &= np.isfinite(band)
-        if value is None or not np.isfinite(value):
+        low, high = (float(band.min()), float(band.max())) if is_float else (0, 0)
+        if not -_NEAR_FLOAT32_LIMIT < low <= high < _NEAR_FLOAT32_LIMIT:
+            valid &= np.isfinite(band) if keep_fillers else _is_ordinary(band)
+        if (
+            value is None
+            or not abs(value) <= np.finfo(band.dtype if is_float else float).max.item()
+        ):
             continue
-        if not is_float:
-            if value == int(value):
-                valid &= band != int(value)
-        elif band.dtype == np.float32 and abs(value) > _NEAR_FLOAT32_LIMIT:
-            valid &= np.abs(band) < _NEAR_FLOAT32_LIMIT
-        else:
-            valid &= band != value
+        if is_float or value == int(value):
+            valid &= band != (value if is_float else int(value))
     return valid
+
+
+def _is_ordinary(band: np.ndarray) -> np.ndarray:
+    size = np.abs(band)
+    is_ordinary = size < _NEAR_FLOAT32_LIMIT
+    if band.dtype == np.float64:
+        is_ordinary |= (size > 1.01 * _NEAR_FLOAT32_LIMIT) & (size < _NEAR_FLOAT64_LIMIT)
+    return is_ordinary
 
 
 def has_collar(decoder: Decoder, bands: list[int]) -> bool:

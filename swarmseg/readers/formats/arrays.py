@@ -57,7 +57,7 @@ class ArrayDecoder(Decoder):
         block = block.transpose([kept.index(axis) for axis in "CYX"])
         if bands != list(range(first, last + 1)):
             block = block[[band - first for band in bands]]
-        mask = ~np.ma.getmaskarray(block).any(axis=0) if hasattr(block, "mask") else None
+        mask = np.all(~np.ma.getmaskarray(block), axis=0) if hasattr(block, "mask") else None
         return Decoded(np.asarray(block), mask)
 
     def set_blocks(self, chunks: Sequence[int]) -> None:

@@ -1,10 +1,13 @@
 """Decoding through GDAL, which serves every georeferenced format."""
 
 import os
+import re
+import struct
 import warnings
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -15,6 +18,7 @@ from rasterio.session import DummySession
 
 from swarmseg.errors import InputError
 from swarmseg.raster import Georeference
+from swarmseg.readers import endings
 from swarmseg.readers.decoder import (
     Band,
     Decoded,
@@ -39,6 +43,7 @@ _OPTIONS = {
     "GDAL_HTTP_PROXY": "offline://",
 }
 _CACHE_BYTES = 32 * 2**20
+_BEYOND_GDAL = re.compile('["\udc80-\udcff]')  # a quote, or a byte that is not UTF-8
 _LINE_BY_LINE = {"JPEG", "PNG", "GIF"}
 
 # Each block is read once, so GDAL's default of 5 % of all memory would be filled for nothing.
@@ -61,22 +66,57 @@ def open_part(path: str, key: str, band_axis: BandAxis) -> Decoder:
         n_bytes = header.height * header.width * len(header.bands) * header.dtype.itemsize
         if tags.get("file_compression") != "1":
             check_complete(size, int(tags.get("header_offset", 0)) + n_bytes)
+    if driver == "HFA":
+        _check_entries(path, size)
     return decoder
+
+
+def _check_entries(path: str, size: int) -> None:
+    """An Erdas file is a tree of entries. GDAL does without those, such as the CRS, that it lacks."""
+    with Path(path).open("rb") as file:
+
+        def numbers_at(position: int, count: int) -> tuple[int, ...]:
+            check_complete(size, position + 4 * count)
+            file.seek(position)
+            return struct.unpack(f"<{count}I", file.read(4 * count))
+
+        waiting, seen = {numbers_at(numbers_at(16, 1)[0], 3)[2]}, {0}
+        while waiting := waiting - seen:
+            seen.add(entry := waiting.pop())
+            following, _, _, child, data, length = numbers_at(entry, 6)
+            check_complete(size, data + length if data else 0)
+            waiting |= {following, child}
 
 
 def environment() -> rasterio.Env:
     return rasterio.Env(session=DummySession(), **_OPTIONS)
 
 
-def open_dataset(name: str, driver: str) -> Any:
-    """Call this inside `environment()`. The name is an absolute path, so it is never a URL."""
+def open_dataset(path: str, driver: str, pattern: str = "{}") -> Any:
+    """Call this inside `environment()`. The path is absolute, so it is never taken for a URL.
+
+    `pattern` is GDAL's name for a part of the file, with `{}` in place of the path.
+    """
+    if _BEYOND_GDAL.search(path):
+        path = _link_plainly(path)[1]
+    name = pattern.replace("{}", path, 1)
     warnings.filterwarnings("ignore", category=NotGeoreferencedWarning, module=__name__)
     return rasterio.DatasetReader(name, driver=driver, sharing=False)
 
 
+@cache
+def _link_plainly(path: str) -> tuple[TemporaryDirectory, str]:
+    """A link to the file, beside links to its sidecars, in a folder that lasts until exit."""
+    folder = TemporaryDirectory(prefix="swarmseg-")
+    stem = endings.split_ending(path)[0]
+    for file in path, *endings.sidecars_of(path):
+        Path(folder.name, "image" + file.removeprefix(stem)).symlink_to(file)
+    return folder, f"{folder.name}/image{path.removeprefix(stem)}"
+
+
 class GdalDecoder(Decoder):
-    def __init__(self, name: str, driver: str) -> None:
-        self.handle = PerThread(partial(open_dataset, name, driver))
+    def __init__(self, path: str, driver: str, pattern: str = "{}") -> None:
+        self.handle = PerThread(partial(open_dataset, path, driver, pattern))
         with environment():
             dataset = self.handle.get()
             check_size(dataset.height, dataset.width, dataset.count)
@@ -85,7 +125,7 @@ class GdalDecoder(Decoder):
         # Masks that GDAL derives from nodata or alpha would cost a second read.
         self._shares_mask = flags[0] == [MaskFlags.per_dataset]
         self.header.has_mask = self._shares_mask or not all(flags)
-        if not self.header.has_mask and os.access(f"{name}.msk", os.F_OK):
+        if not self.header.has_mask and pattern == "{}" and os.access(f"{path}.msk", os.F_OK):
             raise InputError("The mask file beside it (.msk) cannot be read.")
 
     def read(self, window: Window, bands: list[int]) -> Decoded:
@@ -130,8 +170,8 @@ def _read_header(dataset: Any) -> Header:
     )
     if header.bands[0].colour == "palette" and dtype.kind in "ui":
         header.palette = _read_palette(dataset, header)
-    if structure.get("SOURCE_COLOR_SPACE") in ("CMYK", "YCbCrK"):
-        header.notes.append("CMYK is converted to RGB, with no colour profile.")
+    if structure.get("SOURCE_COLOR_SPACE") in ("CMYK", "YCbCrK", "CIELAB"):
+        header.notes.append("Its colours are converted to RGB, with no colour profile.")
     return header
 
 
@@ -139,8 +179,8 @@ def _read_bands(dataset: Any, with_nodata: bool) -> list[Band]:
     nodata = dataset.nodatavals if with_nodata else [None] * dataset.count
     fields = dataset.descriptions, dataset.colorinterp, nodata, dataset.scales, dataset.offsets
     return [
-        Band((name or "").strip(), colour.name, *numbers, _wavelength(dataset, number))
-        for number, (name, colour, *numbers) in enumerate(zip(*fields, strict=True), 1)
+        Band((name or "").strip(), colour.name, value, gain, offset, _wavelength(dataset, number))
+        for number, (name, colour, value, gain, offset) in enumerate(zip(*fields, strict=True), 1)
     ]
 
 
@@ -156,10 +196,11 @@ def _read_palette(dataset: Any, header: Header) -> np.ndarray | None:
         palette = np.array(list(dataset.colormap(1).values()), np.uint8)
     except ValueError:  # called a palette band, but without one
         return None
-    if header.bits == 1 and palette[:, :3].tolist() == [[0, 0, 0], [255, 255, 255]]:
-        return None  # how GDAL presents a bilevel TIFF
+    if palette.tolist() == [[0, 0, 0, 255], [255, 255, 255, 255]]:
+        header.bits = 1  # this is how GDAL presents a bilevel picture
+        return None
     nodata = header.bands[0].nodata
-    if dataset.driver == "GTiff" and nodata in range(len(palette)):
+    if dataset.driver == "GTiff" and nodata is not None and nodata in range(len(palette)):
         palette[int(nodata), 3] = 255  # GDAL clears this entry; the setting `nodata` decides
     return palette
 

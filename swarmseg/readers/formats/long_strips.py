@@ -16,7 +16,7 @@ from swarmseg.tiles import Window
 _LONG_STRIP_BYTES = 2**25
 _BYTES_AT_A_TIME = 2**20
 _DEFLATE = (8, 32946)
-_STORED_AS_SHOWN = (0, 1, 2, 3)  # photometric: the two greys, RGB and palette
+_STORED_AS_SHOWN = (0, 1, 2, 3, 5)  # photometric: the two greys, RGB, palette and CMYK
 _HORIZONTAL, _FLOATING_POINT = 2, 3  # predictors
 
 
@@ -57,6 +57,11 @@ class _Stream:
             self.position += len(piece)
         return kept
 
+    def finish(self) -> None:
+        """Inflate what is left, as the checksum comes last."""
+        while not self._inflater.eof and (rest := self._inflater.unconsumed_tail or self._fetch()):
+            self._inflater.decompress(rest, _BYTES_AT_A_TIME)
+
     def _fetch(self) -> bytes:
         with self._path.open("rb") as file:
             file.seek(self._next)
@@ -68,8 +73,8 @@ class _Stream:
 class LongStrips(GdalDecoder):
     """GDAL still gives the header and the mask."""
 
-    def __init__(self, name: str, path: str, page: Any) -> None:
-        super().__init__(name, "GTiff")
+    def __init__(self, path: str, pattern: str, page: Any) -> None:
+        super().__init__(path, "GTiff", pattern)
         self.header.block, self.header.sequential = (1, self.header.width), True
         n_planes, *_, self._n_samples = page.shaped
         self._rows_in_strip, self._predictor = page.rowsperstrip, page.predictor
@@ -103,6 +108,8 @@ class LongStrips(GdalDecoder):
         if not stream or stream.strip != strip or stream.position > row * row_bytes:
             stream = streams[plane] = self._starts[strip]()
         data = stream.read(row * row_bytes, count * row_bytes)
+        if row + count == self._rows_in_strip or top + count == self.header.height:
+            stream.finish()
         shape = count, self.header.width, self._n_samples
         if self._predictor == _FLOATING_POINT:  # always stored from the highest byte down
             shuffled = np.frombuffer(data, self.header.dtype).reshape(shape)

@@ -1,5 +1,8 @@
 """NetCDF. Each variable with rows and columns is an image, and its other axes are the bands."""
 
+import warnings
+from pathlib import Path
+
 from swarmseg.readers.band_names import is_coordinate
 from swarmseg.readers.decoder import Decoder, Part
 from swarmseg.readers.formats import BandAxis
@@ -16,7 +19,8 @@ def list_parts(path: str) -> list[Part]:
 
 
 def open_part(path: str, key: str, band_axis: BandAxis) -> Decoder:
-    decoder = GdalDecoder(f'NETCDF:"{path}":{key}' if key else path, "netCDF")
+    _check_complete(path)
+    decoder = GdalDecoder(path, "netCDF", f'NETCDF:"{{}}":{key}' if key else "{}")
     header = decoder.header
     with environment():
         dataset = decoder.handle.get()
@@ -24,3 +28,14 @@ def open_part(path: str, key: str, band_axis: BandAxis) -> Decoder:
     if axes and len(header.bands) > 1:
         header.notes.append(f"The steps along `{axes}` are taken as bands.")
     return decoder
+
+
+def _check_complete(path: str) -> None:
+    """GDAL gives zeros for what a classic file lacks. SciPy maps each variable, and so notices."""
+    with Path(path).open("rb") as file:
+        if file.read(3) == b"CDF":
+            from scipy.io import netcdf_file
+
+            warnings.filterwarnings("ignore", "Cannot close a netcdf_file")  # after a failure
+            file.seek(0)
+            netcdf_file(file, mmap=True).close()

@@ -81,7 +81,7 @@ def _count_frames(picture: Any) -> int:
 
 
 def _needs_gdal(picture: Any, path: str, driver: str) -> bool:
-    if driver == "AVIF":
+    if driver == "AVIF" or (driver, picture.mode) == ("PNM", "1"):
         return False
     if driver in ("PNG", "PNM") and picture.mode not in ("1", "P"):
         tile = picture.tile[0]  # says how Pillow would unpack it

@@ -56,11 +56,14 @@ def open_part(path: str, key: str, band_axis: BandAxis) -> Decoder:
             tiff.filehandle.seek(int(key))
             page = tifffile.TiffPage(tiff, index=1)
         _check_data(page)
-        name = f"GTIFF_DIR:off:{key}:{path}" if key else path
+        _check_colours(page)
+        pattern = f"GTIFF_DIR:off:{key}:{{}}" if key else "{}"
+        if page.photometric == tifffile.PHOTOMETRIC.SEPARATED:
+            pattern = f"GTIFF_RAW:{pattern}"  # GDAL's own conversion garbles a turned picture
         if long_strips.applies_to(page):
-            decoder: Decoder = long_strips.LongStrips(name, path, page)
+            decoder: Decoder = long_strips.LongStrips(path, pattern, page)
         else:
-            decoder = GdalDecoder(name, "GTiff")
+            decoder = GdalDecoder(path, "GTiff", pattern)
             # GDAL offers one huge strip as lines, but can only decode them in order.
             is_split = not page.is_tiled and decoder.header.block[0] < page.rowsperstrip
             decoder.header.sequential = is_split and page.compression != tifffile.COMPRESSION.NONE
@@ -86,6 +89,19 @@ def _check_data(page: Any) -> None:
     if len(starts) == len(lengths):
         ends = starts + (lengths if page.compression != tifffile.COMPRESSION.NONE else lengths > 0)
         check_complete(page.parent.filehandle.size, int(ends.max()))
+
+
+def _check_colours(page: Any) -> None:
+    """libtiff converts these to RGB, but rightly only at 8 bits and if they are stored upright."""
+    is_converted = page.photometric == tifffile.PHOTOMETRIC.CIELAB or (
+        page.photometric == tifffile.PHOTOMETRIC.YCBCR
+        and page.compression != tifffile.COMPRESSION.JPEG
+    )
+    if is_converted and (page.bitspersample != 8 or page.tags.valueof(_ORIENTATION, 1) != 1):
+        raise InputError(
+            f"{page.photometric.name} colours are supported only at 8 bits and without an "
+            "orientation tag. Save it as RGB."
+        )
 
 
 def _is_read_as_series(tiff: tifffile.TiffFile) -> bool:
