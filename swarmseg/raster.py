@@ -6,6 +6,7 @@ and a written map are all `Labels`. Both can be pickled, and read from several t
 
 import re
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
@@ -107,6 +108,22 @@ class ArrayLabels(Labels):
 
     def read(self, window: Window) -> np.ndarray:
         return np.ascontiguousarray(self.array[window.slices], self.dtype)
+
+
+def read_by_tiles(
+    read: Callable[[Window], np.ndarray], grid: Grid, window: Window, row_axis: int = 0
+) -> np.ndarray:
+    """Join the window's part of each tile, so that no read is larger than a tile of the grid."""
+    first, *others = grid.pieces(window)
+    part = read(first)
+    if not others:
+        return part
+    before, after = part.shape[:row_axis], part.shape[row_axis + 2 :]
+    joined = np.empty((*before, window.height, window.width, *after), part.dtype)
+    for piece in (first, *others):
+        place = (slice(None),) * row_axis + piece.within(window)
+        joined[place] = part if piece is first else read(piece)
+    return joined
 
 
 def label_dtype(n_classes: int) -> np.dtype:

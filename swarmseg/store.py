@@ -11,7 +11,7 @@ import zarr
 from zarr.codecs import BloscCodec, Crc32cCodec
 
 from swarmseg.errors import DamagedCacheError
-from swarmseg.raster import Raster, RasterInfo, Tile
+from swarmseg.raster import Raster, RasterInfo, Tile, read_by_tiles
 from swarmseg.sampling import Sample, sample_pixels
 from swarmseg.tiles import Grid, Window
 
@@ -31,7 +31,7 @@ class StoredRaster(Raster):
         return StoredRaster, (self.folder, self.info, self.grid.tile_width)
 
     @cached_property
-    def _arrays(self) -> tuple[zarr.Array, zarr.Array]:
+    def _arrays(self) -> tuple[Any, Any]:
         pixels, valid = (
             zarr.open_array(self.folder / name, mode="r", zarr_format=3)
             for name in ("pixels", "valid")
@@ -41,9 +41,9 @@ class StoredRaster(Raster):
     def read(self, window: Window) -> Tile:
         try:
             pixels, valid = self._arrays
-            return Tile(
-                np.asarray(pixels[(slice(None), *window.slices)]), np.asarray(valid[window.slices])
-            )
+            # Asked for a tile and its margin at once, Zarr would hold nine whole chunks.
+            values = read_by_tiles(lambda part: pixels[:, *part.slices], self.grid, window, 1)
+            return Tile(values, valid[window.slices])
         except (OSError, RuntimeError, ValueError) as error:
             raise DamagedCacheError(self.folder.parent) from error
 
@@ -79,7 +79,7 @@ def copy_to_store(source: Raster, folder: Path, side: int, title: str | None = N
     )
 
     def write(window: Window, tile: Tile) -> None:
-        pixels[(slice(None), *window.slices)] = tile.pixels
+        pixels[:, *window.slices] = tile.pixels
         if not tile.valid.all():
             valid[window.slices] = tile.valid
 

@@ -67,6 +67,18 @@ class Grid:
     def __iter__(self) -> Iterator[Window]:
         return (self[index] for index in range(len(self)))
 
+    def index_at(self, row: int, column: int) -> int:
+        """The index of the tile that holds a pixel."""
+        return row // self.tile_height * self.n_columns + column // self.tile_width
+
+    def pieces(self, window: Window) -> list[Window]:
+        """The window, cut along the tiles' edges."""
+        return [
+            Window(top, left, height, width)
+            for top, height in _cut(window.top, window.bottom, self.tile_height)
+            for left, width in _cut(window.left, window.right, self.tile_width)
+        ]
+
     def grow(self, window: Window, halo: int) -> Window:
         """The window with a margin, as far as the image reaches."""
         top, left = max(window.top - halo, 0), max(window.left - halo, 0)
@@ -80,3 +92,9 @@ def default_side(n_bands: int) -> int:
     while side * side * n_bands > _VALUES_IN_A_TILE:
         side //= 2
     return side
+
+
+def _cut(start: int, stop: int, step: int) -> list[tuple[int, int]]:
+    """The starts and lengths of the pieces that multiples of `step` cut a range into."""
+    marks = range(start - start % step, stop, step)
+    return [(max(mark, start), min(mark + step, stop) - max(mark, start)) for mark in marks]

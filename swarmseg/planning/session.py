@@ -43,19 +43,27 @@ class Session:
         # Rules then name no path of the user's, which could hold braces or commas.
         os.chdir(self.layout.root)
 
-    def plan_target(self, target: str, add_jobs: Callable[[Plan, dict[str, Any]], Plan]) -> None:
-        """Plan a target's jobs only if it is asked for, so that it costs other runs nothing."""
-        if self.workflow.is_main_process and target in self.workflow.dag_settings.targets:
-            with _plain_errors():
-                self.plan = add_jobs(self.plan, self._given)
-            self._forget_outdated_jobs()
-
     def outputs(self, stage: str) -> list[str]:
         return [done_file(stage, name) for name in self.plan.jobs[stage]]
 
+    def outputs_on_demand(
+        self, stage: str, add_jobs: Callable[[Plan, dict[str, Any]], Plan]
+    ) -> Callable[[Any], list[str]]:
+        """Plan a target's jobs only once it is asked for, so that it costs other runs nothing."""
+
+        def outputs(_wildcards: Any) -> list[str]:
+            if not self.plan.jobs[stage]:
+                with _plain_errors():
+                    self.plan = add_jobs(self.plan, self._given)
+                self._forget_outdated_jobs()
+            return self.outputs(stage)
+
+        return outputs
+
     def needs(self, stage: str) -> Callable[[Any], list[str]]:
-        jobs = self.plan.jobs[stage]
-        return lambda wildcards: [done_file(*job) for job in jobs[_name(wildcards)].needs]
+        return lambda wildcards: [
+            done_file(*job) for job in self.plan.jobs[stage][_name(wildcards)].needs
+        ]
 
     def key(self, stage: str) -> Callable[[Any], str]:
         """Stands for a job's settings, input files and code."""

@@ -9,12 +9,11 @@ import imagecodecs
 import numpy as np
 import tifffile
 
-from swarmseg.raster import Georeference, Labels
+from swarmseg.raster import Georeference, Labels, read_by_tiles
 from swarmseg.tiles import Grid, Window
 from swarmseg.writers.geotiff import write_cog
 from swarmseg.writers.pyramid import Pyramid
 from swarmseg.writers.sidecars import describe_classes
-from swarmseg.writers.windows import index_at, read_by_tiles
 
 
 def write_labels(
@@ -63,7 +62,7 @@ class WrittenLabels(Labels):
         return np.ascontiguousarray(part)
 
     def _read_in_block(self, file: BinaryIO, window: Window) -> np.ndarray:
-        index = index_at(self.blocks, window.top, window.left)
+        index = self.blocks.index_at(window.top, window.left)
         offset, size = (
             int.from_bytes(_read_at(file, start + index * length, length), "little")
             for start, length in self.tables

@@ -14,9 +14,9 @@ import imagecodecs
 import numpy as np
 
 from swarmseg.parallel import map_tasks
+from swarmseg.raster import read_by_tiles
 from swarmseg.tiles import Grid, Window, default_side
 from swarmseg.writers.spool import Spool, Ticket
-from swarmseg.writers.windows import index_at, read_by_tiles
 
 Reader = Callable[[Window], np.ndarray]  # gives (height, width, n_bands)
 
@@ -88,7 +88,7 @@ def _compress_window(
     for depth, level in enumerate(levels[first : first + 2]):
         side, top, left = level.tile_height, window.top >> depth, window.left >> depth
         for block in Grid.square(pixels.shape[0], pixels.shape[1], side):
-            index = index_at(level, top + block.top, left + block.left)
+            index = level.index_at(top + block.top, left + block.left)
             blocks[first + depth, index] = spool.put(_encode(pixels[block.slices], side, pyramid))
         pixels = _halve(pixels)
     return _Compressed(blocks, spool.put(pixels.tobytes()) if first + 2 < len(levels) else None)
@@ -111,5 +111,5 @@ def _encode(pixels: np.ndarray, side: int, pyramid: Pyramid) -> bytes:
 def _read_piece(
     pyramid: Pyramid, spool: Spool, tickets: list[Ticket], pieces: Grid, piece: Window
 ) -> np.ndarray:
-    content = spool.get(tickets[index_at(pieces, piece.top, piece.left)])
+    content = spool.get(tickets[pieces.index_at(piece.top, piece.left)])
     return np.frombuffer(content, pyramid.dtype).reshape(piece.height, piece.width, -1)

@@ -10,10 +10,9 @@ import numpy as np
 import zarr
 
 from swarmseg.parallel import map_tasks
-from swarmseg.raster import Georeference, Labels
+from swarmseg.raster import Georeference, Labels, read_by_tiles
 from swarmseg.tiles import Grid, Window
 from swarmseg.writers.spool import scratch_beside
-from swarmseg.writers.windows import read_by_tiles
 
 _CHUNK, _SHARD = 1024, 4096
 _SHARD_ABOVE_CHUNKS = 1024

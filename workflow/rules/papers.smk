@@ -1,12 +1,10 @@
 from swarmseg.papers.jobs import minutes_for, with_papers
 
-session.plan_target("papers", with_papers)
-
 
 rule papers:
     """The experiments of the five source papers, with a verdict on each claim."""
     input:
-        session.outputs("claims"),
+        session.outputs_on_demand("claims", with_papers),
 
 
 rule experiment:

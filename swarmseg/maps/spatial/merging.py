@@ -9,7 +9,6 @@ from swarmseg.kernels.compiling import kernel
 from swarmseg.kernels.pixels import label_values
 from swarmseg.raster import Raster
 from swarmseg.regions.absorption import Rule, guest_and_host
-from swarmseg.regions.blocks import pieces
 from swarmseg.regions.graph import RegionGraph
 from swarmseg.tiles import Window
 
@@ -38,7 +37,7 @@ class Merging(Rule):
 
     def values(self, window: Window) -> np.ndarray:
         values = np.empty((self.n_bands, window.height, window.width), np.float32)
-        for _, piece in pieces(self.space.grid, window):  # its source may have many more bands
+        for piece in self.space.grid.pieces(window):  # its source may have many more bands
             tile = self.space.read(piece)
             for band in range(self.n_bands):
                 values[band][piece.within(window)] = band_in_units(tile, self.info, band)

@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 
 from swarmseg.parallel import map_tasks
-from swarmseg.raster import ArrayLabels, Labels
+from swarmseg.raster import ArrayLabels, Labels, read_by_tiles
 from swarmseg.regions.absorption import Rule
-from swarmseg.regions.blocks import block_grid, pieces
+from swarmseg.regions.blocks import block_grid
 from swarmseg.regions.parts import Part
 from swarmseg.regions.sweep import settle_block, settle_rows
 from swarmseg.tiles import Grid, Window
@@ -22,22 +22,22 @@ class SavedLabels(Labels):
         self.folder, self.grid, self.n_classes, self.tables = folder, grid, n_classes, tables
 
     def read(self, window: Window) -> np.ndarray:
-        classes = np.empty((window.height, window.width), self.dtype)
-        for index, piece in pieces(self.grid, window):
-            block = np.load(self.folder / f"{index}.npy", mmap_mode="r")
-            part = block[piece.within(self.grid[index])]
-            classes[piece.within(window)] = self.tables[index].take(part) if self.tables else part
-        return classes
+        return read_by_tiles(self._read_in_block, self.grid, window)
+
+    def _read_in_block(self, window: Window) -> np.ndarray:
+        index = self.grid.index_at(window.top, window.left)
+        part = np.load(self.folder / f"{index}.npy", mmap_mode="r")[window.within(self.grid[index])]
+        return np.array(self.tables[index].take(part) if self.tables else part, self.dtype)
 
 
 def save_labels(labels: Labels, folder: Path) -> Labels:
     """Label every pixel once, for a step that reads each tile with a margin."""
     grid = block_grid(labels)
     if len(grid) == 1:
-        return ArrayLabels(_read_block(labels, grid.whole), labels.n_classes)
+        return ArrayLabels(read_by_tiles(labels.read, labels.grid, grid.whole), labels.n_classes)
 
     def save(index: int) -> None:
-        np.save(folder / f"{index}.npy", _read_block(labels, grid[index]))
+        np.save(folder / f"{index}.npy", read_by_tiles(labels.read, labels.grid, grid[index]))
 
     folder.mkdir(parents=True, exist_ok=True)
     list(map_tasks(save, range(len(grid)), "Labelling"))
@@ -50,7 +50,7 @@ def absorb_regions(labels: Labels, rule: Rule, folder: Path) -> Labels:
     grid = block_grid(labels, n_bands=8 + 2 * rule.n_bands)
 
     def settle(window: Window) -> tuple[np.ndarray, Part]:
-        return settle_block(_read_block(labels, window), window, grid, rule)
+        return settle_block(read_by_tiles(labels.read, labels.grid, window), window, grid, rule)
 
     def save(index: int) -> Part:
         codes, undecided = settle(grid[index])
@@ -62,10 +62,3 @@ def absorb_regions(labels: Labels, rule: Rule, folder: Path) -> Labels:
     folder.mkdir(parents=True, exist_ok=True)
     tables = settle_rows(map_tasks(save, range(len(grid)), "Joining regions"), grid, rule)
     return SavedLabels(folder, grid, labels.n_classes, tables)
-
-
-def _read_block(labels: Labels, window: Window) -> np.ndarray:
-    classes = np.empty((window.height, window.width), labels.dtype)
-    for _, piece in pieces(labels.grid, window):  # a whole block of many bands would not fit
-        classes[piece.within(window)] = labels.read(piece)
-    return classes

@@ -9,9 +9,8 @@ from swarmseg.errors import InputError
 from swarmseg.maps.areas import PixelAreas
 from swarmseg.maps.tracing import outlines
 from swarmseg.maps.tracing.rings import encode_polygons
-from swarmseg.raster import Labels
+from swarmseg.raster import Labels, read_by_tiles
 from swarmseg.tiles import Grid, Window
-from swarmseg.writers.windows import read_by_tiles
 
 _PIXELS_IN_A_BAND = 2**25
 _CORNERS_IN_A_BATCH = 2**18
