@@ -1,24 +1,35 @@
 """A study's folder: its tables as CSV and LaTeX, and its figures as PDF."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from swarmseg.files import replacing, write_csv
+from swarmseg.report.charts.drawing import Drawing
 from swarmseg.report.charts.pdf import write_pdf
 from swarmseg.report.study.contests import Contest
 from swarmseg.report.study.latex import latex_document, latex_tables
-from swarmseg.report.study.tables import study_tables
+from swarmseg.report.study.tables import Table, study_tables
 
 
 def write_study(folder: Path, contests: Sequence[Contest]) -> list[Path]:
-    figures = {
+    tables, figures = study_tables(contests), study_figures(contests)
+    return write_tables_and_figures(folder, tables, figures, "study.tex")
+
+
+def study_figures(contests: Sequence[Contest]) -> dict[str, Drawing]:
+    return {
         f"{kind}_{contest.name}_k{contest.clusters}.pdf": drawing
         for contest in contests
         for kind, drawing in contest.charts.items()
     }
-    tables = study_tables(contests)
+
+
+def write_tables_and_figures(
+    folder: Path, tables: Sequence[Table], figures: Mapping[str, Drawing], document: str
+) -> list[Path]:
+    """`figures` are by file name, and `document` is the LaTeX file that gathers everything."""
     sources = {f"{table.name}.tex": latex_tables(table) for table in tables}
-    sources["study.tex"] = latex_document(tables, list(figures))
+    sources[document] = latex_document(tables, list(figures))
 
     for name, drawing in figures.items():
         write_pdf(folder / name, drawing)

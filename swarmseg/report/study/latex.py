@@ -24,6 +24,7 @@ PLAIN = re.compile("[ -~À-ÏÑ-ÖØ-Ýß-ïñ-öø-ýÿ]")
 
 # Columns of running text wrap, so that a long name does not push a table off the page.
 WIDTHS = {"image": "4.5cm", "block": "4cm", "remarks": "8cm"}
+WIDTHS |= {"claim": "5cm", "measured": "9cm", "rule": "6cm"}
 
 PREAMBLE = r"""\documentclass{article}
 \usepackage[a4paper,landscape,margin=15mm]{geometry}
@@ -44,8 +45,8 @@ def escape(text: str) -> str:
 
 
 def latex_tables(table: Table) -> str:
-    """A `longtable` for each score. They need the packages booktabs and longtable."""
-    parts = group_by(table.rows, lambda row: row["score"])
+    """A `longtable` for each score, if the rows have one. They need booktabs and longtable."""
+    parts = group_by(table.rows, lambda row: row.get("score"))
     return "\n".join(_longtable(table, score, rows) for score, rows in parts.items())
 
 
@@ -62,7 +63,7 @@ def latex_document(tables: Sequence[Table], figures: Sequence[str]) -> str:
     )
 
 
-def _longtable(table: Table, score: str, rows: list[Row]) -> str:
+def _longtable(table: Table, score: str | None, rows: list[Row]) -> str:
     # The caption names the score and its unit, and a column with nothing to say is left out.
     columns = [
         column
@@ -72,7 +73,7 @@ def _longtable(table: Table, score: str, rows: list[Row]) -> str:
         and (column != "infinite" or any(row[column] for row in rows))
     ]
     unit = rows[0]["unit"] if "unit" in table.columns else None
-    caption = f"{table.caption}: {score}" + (f", in {unit}" if unit else "")
+    caption = table.caption + (f": {score}" if score else "") + (f", in {unit}" if unit else "")
     head = _line([escape(column.replace("_", " ")) for column in columns])
     return "\n".join(
         [

@@ -1,0 +1,1 @@
+"""From the experiments' rows to verdicts, tables, figures and one page."""

@@ -1,0 +1,198 @@
+"""The tests that claims are put to. Each gives a verdict, and says what it measured."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from itertools import combinations
+from statistics import fmean, geometric_mean, median
+from typing import Literal, NamedTuple
+
+from swarmseg.metrics.columns import SCORES
+from swarmseg.papers.experiments import GROWTH
+from swarmseg.papers.judging.evidence import Evidence
+from swarmseg.report.formats import counted, number
+from swarmseg.report.grouping import group_by
+from swarmseg.report.study.comparison import Comparison
+from swarmseg.report.study.statistics import Pair, blocks_needed
+
+Verdict = Literal["holds", "fails", "mixed", "not testable"]
+
+MARGIN = 0.001  # a relative difference that is too small to matter
+NEAR_BEST = 1.0  # in % of the objective
+NEARLY_ALL, HALF = 0.9, 0.5
+MOST_EXPONENT = 1.25  # linear growth is 1
+
+_TITLES = {"seconds": "CPU time", "rounds": "Rounds of FCM"}
+_NEEDS_SEEDS = "It takes more `seeds`."
+
+
+class Finding(NamedTuple):
+    verdict: Verdict
+    measured: str
+
+
+def overall(findings: Sequence[Finding]) -> Verdict:
+    """What all testable checks agree on. If they differ, the verdict is mixed."""
+    verdicts = {finding.verdict for finding in findings} - {"not testable"}
+    return "mixed" if len(verdicts) > 1 else next(iter(verdicts), "not testable")
+
+
+def beats(evidence: Evidence, score: str, method: str, rival: str) -> Finding:
+    """By a significant test, and by more than the margin."""
+    contest = evidence.contest(score, method)
+    if not contest or not contest.comparison or rival not in contest.by_method:
+        return _lacking(score, rival)
+    pair = _pair(contest.comparison, method, rival)
+    if not pair or not _can_differ(contest.comparison, pair):
+        return Finding("not testable", f"{contest.title} against {rival}: too few runs to test.")
+    at_equal_k = Evidence([dict(record) for record in contest.records])
+    if (ratio := _ratio(at_equal_k, score, method, rival)) is None:
+        return _lacking(score, rival)
+    gain = ratio - 1 if contest.better == "higher" else 1 - ratio
+    won, lost = (pair.wins, pair.losses) if pair.first == method else (pair.losses, pair.wins)
+    return _finding(
+        pair.winner == method and gain > MARGIN,
+        f"{contest.title} against {rival}: {_change(ratio)}; won {won}, tied {pair.ties}, "
+        f"lost {lost}; p = {number(pair.p_holm, 2)}.",
+    )
+
+
+def changes(evidence: Evidence, measure: str, method: str, rival: str, limit: float) -> Finding:
+    """The ratio to the rival reaches the limit: from above for costs, from below for scores."""
+    if (ratio := _ratio(evidence, measure, method, rival)) is None:
+        return _lacking(measure, rival)
+    is_score = measure in SCORES and SCORES[measure].better == "higher"
+    return _finding(
+        ratio >= limit if is_score else ratio <= limit,
+        f"{_title(measure)} against {rival}: {ratio:.4g} times, "
+        f"where at {'least' if is_score else 'most'} {limit:g} passes.",
+    )
+
+
+def steadier(evidence: Evidence, method: str, rival: str) -> Finding:
+    if not evidence.is_repeated:
+        return Finding("not testable", _NEEDS_SEEDS)
+    own, other = (fmean(evidence.spreads(each).values()) for each in (method, rival))
+    return _finding(
+        own < other - 100 * MARGIN,
+        f"Deviation of J over the seeds: {own:.3f}%, against {other:.3f}% for {rival}.",
+    )
+
+
+def ends_near_best(evidence: Evidence, method: str) -> Finding:
+    contest = evidence.contest("objective", method)
+    if not contest or not evidence.is_repeated:
+        return Finding("not testable", _NEEDS_SEEDS)
+    near = [gap <= NEAR_BEST for gap in contest.values[method]]
+    return _how_often(near, f"runs end within {NEAR_BEST:g}% of the image's best J")
+
+
+def has_most_best_scores(
+    evidence: Evidence, scores: Sequence[str], method: str, rivals: Sequence[str]
+) -> Finding:
+    """Of positive scores where more is better. All within the margin of the best share it."""
+    firsts = Counter(dict.fromkeys([method, *rivals], 0))
+    for score in scores:
+        means = {each: evidence.per_image(score, each) for each in firsts}
+        for image in set.intersection(*map(set, means.values())):
+            best = max(each[image] for each in means.values())
+            firsts.update(each for each in means if best - means[each][image] <= MARGIN * abs(best))
+    counts = ", ".join(f"{each} {count}" for each, count in firsts.items())
+    return _finding(
+        all(firsts[method] > firsts[rival] for rival in rivals), f"Best scores: {counts}."
+    )
+
+
+def is_last(evidence: Evidence, score: str, method: str, rivals: Sequence[str]) -> Finding:
+    verdicts = [beats(evidence, score, rival, method).verdict for rival in rivals]
+    if "not testable" in verdicts:
+        return Finding("not testable", f"{_title(score)}: too few runs to test.")
+    ahead = verdicts.count("holds")
+    verdict = overall([Finding(each, "") for each in verdicts])
+    return Finding(verdict, f"{_title(score)}: {ahead} of {len(rivals)} swarms beat {method}.")
+
+
+def finds_true_k(evidence: Evidence, method: str) -> Finding:
+    runs = [run for run in evidence.by_method[method] if run["true_clusters"]]
+    if not runs:
+        return Finding("not testable", "It takes `truth` with classes.")
+    found = [run["clusters"] == run["true_clusters"] for run in runs]
+    return _how_often(found, "runs find the true k")
+
+
+def agrees_on_k(evidence: Evidence, method: str) -> Finding:
+    if not evidence.is_repeated:
+        return Finding("not testable", _NEEDS_SEEDS)
+    images = group_by(evidence.by_method[method], lambda row: row["image"]).values()
+    agree = [a["clusters"] == b["clusters"] for runs in images for a, b in combinations(runs, 2)]
+    return _how_often(agree, "pairs of runs on one image find the same k")
+
+
+def leads_on_functions(
+    comparisons: Sequence[Comparison], method: str, rival: str, most_losses: int
+) -> Finding:
+    """Significantly ahead on more functions than behind, and behind on few."""
+    pairs = [pair for each in comparisons if (pair := _pair(each, method, rival))]
+    if not all(map(_can_differ, comparisons, pairs)):
+        return Finding("not testable", f"Against {rival}: too few `seeds` to test.")
+    won, lost = (sum(pair.winner == each for pair in pairs) for each in (method, rival))
+    return _finding(
+        won > lost <= most_losses,
+        f"Against {rival}: ahead on {counted(won, 'function')}, "
+        f"level on {len(pairs) - won - lost}, behind on {lost}.",
+    )
+
+
+def growth_exponents(evidence: Evidence, method: str) -> dict[str, float]:
+    """For each size, the power of it with which the time grows."""
+    return {
+        size: math.log(median(run["seconds_enlarged"] / run["seconds"] for run in runs), GROWTH)
+        for size, runs in group_by(evidence.by_method[method], lambda row: row["size"]).items()
+    }
+
+
+def grows_linearly(evidence: Evidence, method: str) -> list[Finding]:
+    return [
+        _finding(power <= MOST_EXPONENT, f"{method}: time grows as {size}^{power:.2f}.")
+        for size, power in growth_exponents(evidence, method).items()
+    ]
+
+
+def _finding(passed: bool, measured: str) -> Finding:
+    return Finding("holds" if passed else "fails", measured)
+
+
+def _how_often(outcomes: Sequence[bool], what: str) -> Finding:
+    share = fmean(outcomes)
+    verdict: Verdict = "holds" if share >= NEARLY_ALL else "mixed" if share >= HALF else "fails"
+    return Finding(verdict, f"{sum(outcomes):,} of {len(outcomes):,} {what}.")
+
+
+def _lacking(measure: str, rival: str) -> Finding:
+    cause = "it takes `truth` with classes" if measure == "accuracy" else "nothing to compare"
+    return Finding("not testable", f"{_title(measure)} against {rival}: {cause}.")
+
+
+def _ratio(evidence: Evidence, measure: str, method: str, rival: str) -> float | None:
+    """The geometric mean over the images on which both have a positive mean."""
+    own, other = (evidence.per_image(measure, each) for each in (method, rival))
+    ratios = [own[image] / other[image] for image in own if own[image] > 0 < other.get(image, 0)]
+    return geometric_mean(ratios) if ratios else None
+
+
+def _pair(comparison: Comparison, method: str, rival: str) -> Pair | None:
+    pairs = (each for each in comparison.pairs if {each.first, each.second} == {method, rival})
+    return next(pairs, None)
+
+
+def _can_differ(comparison: Comparison, pair: Pair) -> bool:
+    n_methods = len({name for each in comparison.pairs for name in (each.first, each.second)})
+    return pair.wins + pair.ties + pair.losses >= blocks_needed(n_methods)
+
+
+def _title(measure: str) -> str:
+    return _TITLES.get(measure) or SCORES[measure].title
+
+
+def _change(ratio: float) -> str:
+    return f"{abs(ratio - 1):.2%} {'higher' if ratio > 1 else 'lower'}"

@@ -1,0 +1,120 @@
+"""The folder `papers`: the verdicts as a page and a table, and a folder for each experiment."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
+
+from swarmseg import __version__
+from swarmseg.files import replacing, write_csv
+from swarmseg.papers.experiments import EXPERIMENTS, Experiment, Row
+from swarmseg.papers.judging.checks import Finding, Verdict, overall
+from swarmseg.papers.judging.claims import CLAIMS, Claim
+from swarmseg.papers.judging.evidence import Evidence
+from swarmseg.papers.judging.exhibits import exhibits_of
+from swarmseg.report import formats
+from swarmseg.report.charts.drawing import Drawing
+from swarmseg.report.charts.svg import to_svg
+from swarmseg.report.page import TEMPLATES
+from swarmseg.report.study.files import write_tables_and_figures
+from swarmseg.report.study.tables import Table
+from swarmseg.report.writing import _forget_earlier_study
+from swarmseg.results.layout import SKIPPED
+from swarmseg.results.records import Skipped
+
+
+class Judged(NamedTuple):
+    claim: Claim
+    verdict: Verdict
+    findings: list[Finding]
+
+
+class Section(NamedTuple):
+    """What the page says of one experiment."""
+
+    name: str
+    experiment: Experiment
+    n_runs: int
+    n_seeds: int
+    claims: list[Judged]
+    overview: Table | None
+    figures: list[Drawing]
+    files: list[Path]
+
+
+def judge(name: str, evidence: Evidence) -> list[Judged]:
+    judged = []
+    for claim in CLAIMS[name]:
+        nothing = [Finding("not testable", "No image could be used.")]
+        findings = claim.check(evidence) if evidence.rows else nothing
+        judged.append(Judged(claim, overall(findings), findings))
+    return judged
+
+
+def write_papers(
+    page: Path,
+    measured: Iterable[tuple[str, list[Row]]],
+    skipped: Sequence[Skipped],
+    warnings: Sequence[str],
+    settings: Mapping[str, Any],
+) -> list[Path]:
+    """`measured` has each experiment's name and rows. Returns the files written."""
+    folder = page.parent
+    sections = [_write_experiment(folder / name, Evidence(rows)) for name, rows in measured]
+    write_csv(folder / SKIPPED, ["image", "reason"], skipped)
+    claims = write_tables_and_figures(folder, [_claims_table(sections)], {}, "verdicts.tex")
+    text = _template().render(
+        name=Path(settings.get("dataset") or "example").name,
+        sections=sections,
+        counts=Counter(judged.verdict for section in sections for judged in section.claims),
+        skipped=skipped,
+        warnings=warnings,
+        version=__version__,
+    )
+    with replacing(page) as partial:
+        partial.write_text(text, encoding="utf-8", errors="backslashreplace")
+    return [page, folder / SKIPPED, *claims, *(file for each in sections for file in each.files)]
+
+
+def _write_experiment(folder: Path, evidence: Evidence) -> Section:
+    experiment = EXPERIMENTS[folder.name]
+    tables, figures = exhibits_of(experiment, evidence)
+    files = write_tables_and_figures(folder, tables, figures, "experiment.tex") if tables else []
+    _forget_earlier_study(folder, files)
+    return Section(
+        name=folder.name,
+        experiment=experiment,
+        n_runs=len(evidence.rows),
+        n_seeds=len({row["seed"] for row in evidence.rows}),
+        claims=judge(folder.name, evidence),
+        overview=tables[0] if tables else None,
+        figures=list(figures.values()),
+        files=files,
+    )
+
+
+def _claims_table(sections: Sequence[Section]) -> Table:
+    rows = [
+        {
+            "experiment": section.name,
+            "claim": claim.statement,
+            "verdict": verdict,
+            "measured": " ".join(finding.measured for finding in findings),
+            "rule": claim.rule,
+        }
+        for section in sections
+        for claim, verdict, findings in section.claims
+    ]
+    return Table("claims", "The papers' claims", tuple(rows[0]), rows)
+
+
+def _template() -> Any:
+    loader = FileSystemLoader([Path(__file__).parent, TEMPLATES])  # the report's style sheet
+    environment = Environment(loader=loader, autoescape=True, undefined=StrictUndefined)
+    environment.filters.update(
+        number=formats.number, counted=formats.counted, svg=lambda each: Markup(to_svg(each))
+    )
+    return environment.get_template("papers.html")

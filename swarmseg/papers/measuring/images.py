@@ -1,0 +1,114 @@
+"""An experiment on one of the user's images, which is read from the cache tile by tile."""
+
+from pathlib import Path
+from statistics import multimode
+
+import numpy as np
+
+from swarmseg import clustering, features, methods, metrics
+from swarmseg.maps.labelling import NearestLabels
+from swarmseg.model.fitting import Fitter
+from swarmseg.model.model import Model
+from swarmseg.papers.experiments import EXPERIMENTS, MOST_TRUE_CLUSTERS, Row
+from swarmseg.papers.measuring.repeats import seeds_of, timed
+from swarmseg.raster import Labels
+from swarmseg.regions.measures import summarise_regions
+from swarmseg.run import Run
+from swarmseg.stages.prepared import Prepared
+from swarmseg.stages.work import Done, Work
+
+_REHEARSED_K = 3
+_TRACED_SEEDS = 5  # enough for a median curve; traces are most of a row's size
+_ONLY_ROUNDS = ("kmeans", "fcm")  # their search is itself rounds of K-means or FCM
+
+
+def measure_image(work: Work, name: str, image: str) -> Done:
+    experiment, bench = EXPERIMENTS[name], _Bench(work, name, image)
+    true_k, truth_error = bench.look_at_truth()
+    for method in experiment.methods:  # so that no timed run loads code or builds the summary
+        bench.fit(Run(method, _REHEARSED_K, 0))
+    seeds = seeds_of(bench.settings)
+    finders = [method for method in experiment.methods if methods.finds_k(method)]
+    rows = [bench.measure(Run(method, "auto", seed)) for method in finders for seed in seeds]
+    k = true_k if true_k and experiment.prefers_true_k else experiment.clusters
+    if k == "voted":
+        k = min(multimode(row["clusters"] for row in rows if row["method"] == finders[0]))
+        rows = [row | {"clusters_asked": k} if row["clusters"] == k else row for row in rows]
+    others = [method for method in experiment.methods if method not in finders]
+    rows += [bench.measure(Run(method, k, seed)) for method in others for seed in seeds]
+    rows = [row | {"true_clusters": true_k} for row in rows]
+    return Done({"rows": rows, "warnings": [truth_error] if truth_error else []})
+
+
+class _Bench:
+    """Fits and scores runs as the workflow does, but writes no map."""
+
+    def __init__(self, work: Work, name: str, image: str) -> None:
+        self.image, self.settings = image, work.settings(name)
+        self.truth = work.plan.truth.get(image, {})
+        prepared = Prepared(work, image)
+        scaling = features.Scaling.from_json(work.result("describe", image)["scaling"])
+        self.fitter = Fitter(prepared.training(), scaling, prepared.bands, [], self.settings)
+        self.raster = prepared.raster()
+
+    def look_at_truth(self) -> tuple[int | None, str | None]:
+        """How many classes the reference has, if it has classes; and why it cannot be used."""
+        if "path" not in self.truth:
+            return None, self.truth.get("error")
+        found, model, _ = self.fit(Run("kmeans", _REHEARSED_K, 0))
+        evaluation = metrics.evaluate(self._case(found, model), self.settings)
+        k = len(evaluation.truth["labels"]) if evaluation.truth else 0
+        return k if 2 <= k <= MOST_TRUE_CLUSTERS else None, evaluation.truth_error
+
+    def fit(self, run: Run) -> tuple["clustering.Search", Model, "clustering.Fit"]:
+        found = self.fitter.search(run)
+        return found, *self.fitter.refine(found, run, {})
+
+    def measure(self, run: Run) -> Row:
+        """Besides its own, a row has those fields of a `MapRecord` that a study reads."""
+        (found, model, fit), seconds = timed(self.fit, run)
+        case = self._case(found, model)
+        evaluation = metrics.evaluate(case, self.settings)
+        is_traced = run.seed < self.settings.seed + _TRACED_SEEDS
+        return {
+            "image": self.image,
+            "run": run.name,
+            "method": run.method,
+            "seed": run.seed,
+            "fuzzy": fit.fuzzy,
+            "clusters_asked": run.clusters,
+            "clusters": len(model.centres),
+            "regions": count_regions(case.labels) if "q" in evaluation.scores else None,
+            "rounds": fit.rounds + (found.evaluations if run.method in _ONLY_ROUNDS else 0),
+            "stopped_by": found.details.get("stopped_by"),
+            "evaluations": found.evaluations,
+            "seconds": seconds,
+            "trace": found.trace if is_traced and not methods.finds_k(run.method) else [],
+            "scores": evaluation.scores,
+            "estimated": evaluation.estimated,
+        }
+
+    def _case(self, found: "clustering.Search", model: Model) -> "metrics.Case":
+        space = model.space(self.raster, self.settings)
+        return metrics.Case(
+            raster=self.raster,
+            space=space,
+            labels=NearestLabels(space, model.space_centres),
+            centres=model.centres,
+            space_centres=model.space_centres,
+            start_centres=found.centres,
+            fuzziness=model.fuzziness,
+            low=np.array(model.bands.low),
+            high=np.array(model.bands.high),
+            names=[""] * len(model.centres),
+            colours=model.colours,
+            truth=Path(self.truth["path"]) if "path" in self.truth else None,
+            image=self.image,
+        )
+
+
+def count_regions(labels: Labels) -> int:
+    counts = summarise_regions(
+        labels, lambda _, classes: np.zeros((1, *classes.shape)), lambda areas, _: len(areas)
+    )
+    return sum(counts)
