@@ -8,10 +8,11 @@ from typing import TypeVar
 import numpy as np
 
 from swarmseg import parallel
-from swarmseg.clustering.cloud import MAX_ROUNDS, Cloud, move
+from swarmseg.clustering.cloud import Cloud, move
 from swarmseg.kernels.blocks import Frame, pack
 from swarmseg.kernels.fuzzy import Sums
 from swarmseg.kernels.pixels import valid_values
+from swarmseg.optimisers.centres import Effort
 from swarmseg.raster import Raster
 from swarmseg.tiles import Grid, Window, default_side
 
@@ -49,11 +50,12 @@ class AllPixels:
 
     def settle(self, centres: np.ndarray, fuzziness: float | None, still: float) -> int:
         """Move the centres in place until none moves beyond `still`, and count the rounds."""
-        for done in range(1, MAX_ROUNDS + 1):
+        rounds = Effort().rounds
+        for done in range(1, rounds + 1):
             sums = self._add_up(lambda cloud: cloud.sums(centres, fuzziness), Sums.plus)
             if move(centres, sums) <= still:
                 return done
-        return MAX_ROUNDS
+        return rounds
 
     def _add_up(self, measure: Callable[[Cloud], Part], add: Callable[[Part, Part], Part]) -> Part:
         if self.kept is not None:

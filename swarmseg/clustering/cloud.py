@@ -7,8 +7,8 @@ import numpy as np
 from swarmseg.kernels import fuzzy, lloyd
 from swarmseg.kernels.blocks import points_at
 from swarmseg.kernels.lanes import WIDTH
+from swarmseg.optimisers.centres import Effort
 
-MAX_ROUNDS = 300
 # FCM has converged once no coordinate moves by this share of the widest band's range.
 _STILL = 1e-5
 
@@ -65,22 +65,19 @@ class Cloud(NamedTuple):
         return fuzzy.sums(self.blocks, self.weights, self.spreads, centres, fuzziness)
 
     def settle(
-        self,
-        candidates: np.ndarray,
-        fuzziness: float | None,
-        rounds: int = MAX_ROUNDS,
-        tolerance: float = 0,
-        passes: int = 2**62,
+        self, candidates: np.ndarray, fuzziness: float | None, effort: Effort, passes: int = 2**62
     ) -> lloyd.Settled:
-        """Run K-means or FCM from each candidate, for at most `rounds` each and `passes` in all."""
+        """Run K-means or FCM from each candidate, for at most `passes` in all."""
         if fuzziness is None:
-            done = lloyd.settle(self.blocks, self.weights, candidates, rounds, tolerance, passes)
+            effort = effort._replace(ceiling=(effort.ceiling - self.lost) * self.mass)
+            done = lloyd.settle(self.blocks, self.weights, candidates, passes, *effort)
             return done._replace(costs=done.costs / self.mass + self.lost)
         candidates, costs = np.array(candidates, np.float64), np.full(len(candidates), np.inf)
         left = passes
         for agent, centres in enumerate(candidates):
             if left:
-                left -= self._settle_fuzzy(centres, fuzziness, min(rounds, left - 1), tolerance) + 1
+                rounds = min(effort.rounds, left - 1)
+                left -= self._settle_fuzzy(centres, fuzziness, rounds, effort.tolerance) + 1
                 costs[agent] = self.score(centres[None], fuzziness)[0]
         return lloyd.Settled(candidates, costs, passes - left, np.empty(0))
 

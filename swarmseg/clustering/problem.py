@@ -10,11 +10,12 @@ from swarmseg.clustering.axes import principal_axes
 from swarmseg.clustering.one_band import best_means
 from swarmseg.clustering.points import Points
 from swarmseg.kernels import seeding
-from swarmseg.optimisers.centres import CentreProblem
+from swarmseg.optimisers.centres import CentreProblem, Effort
 from swarmseg.optimisers.operators import Swarm, roulette
 
 _CELLS_FOR_EACH_CENTRE = 128
 _FEWEST_CELLS, _MOST_CELLS = 1024, 8192
+_HARDEST_SHAKE = 0.5
 
 
 def n_cells(k: int) -> int:
@@ -73,12 +74,10 @@ class Clustering(CentreProblem):
         order = self._order_along_line
         return self._encode(self._cells[order[roulette(self._weights[order], np.sort(numbers))]])
 
-    def settle(
-        self, points: np.ndarray, rounds: int, tolerance: float, evaluations: int
-    ) -> tuple[Swarm, int]:
-        done = self.cloud.settle(
-            self._decode(points), self.fuzziness, rounds, tolerance, evaluations
-        )
+    def settle(self, points: np.ndarray, effort: Effort, evaluations: int) -> tuple[Swarm, int]:
+        if self.all_pixels:  # their costs say nothing of how low the cells' can get
+            effort = effort._replace(ceiling=np.inf)
+        done = self.cloud.settle(self._decode(points), self.fuzziness, effort, evaluations)
         positions, costs = self._encode(done.candidates), done.costs
         if self.all_pixels:
             reached = np.isfinite(costs)
@@ -107,6 +106,11 @@ class Clustering(CentreProblem):
         numbers, cloud = rng.random((len(points), moves, 1 + rivals)), self.cloud
         moved = seeding.relocate(cloud.blocks, cloud.weights, self._decode(points), numbers)
         return self._encode(moved)
+
+    def shake(self, points: np.ndarray, cost: float, rng: Generator) -> np.ndarray:
+        deviation = np.sqrt(cost / self.cloud.n_bands) / self._range
+        sizes = _HARDEST_SHAKE * deviation * rng.random((len(points), 1))
+        return points + sizes * rng.standard_normal(points.shape)
 
     def best_on_line(self, tolerated: float) -> np.ndarray:
         """The best centres on the first principal axis, as (1, n_dims).

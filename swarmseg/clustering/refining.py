@@ -7,11 +7,11 @@ import numpy as np
 
 from swarmseg import methods
 from swarmseg.clustering.all_pixels import AllPixels
-from swarmseg.clustering.cloud import MAX_ROUNDS
 from swarmseg.clustering.points import Points
 from swarmseg.clustering.records import Fit, Search
 from swarmseg.kernels.compiling import clock
 from swarmseg.kernels.pixels import squared_error
+from swarmseg.optimisers.centres import Effort
 from swarmseg.raster import Raster, label_dtype
 from swarmseg.run import Run
 
@@ -46,7 +46,9 @@ def _on_points(
     if moves and (values := points.distinct(len(centres))) is not None:
         return values, 0.0, 0
     frame = points.frame
-    done = points.cloud.settle(frame.enter(centres)[None], fuzziness, MAX_ROUNDS if moves else 0)
+    done = points.cloud.settle(
+        frame.enter(centres)[None], fuzziness, Effort() if moves else Effort(0)
+    )
     if moves:
         centres = frame.leave(done.candidates[0])
     if fuzziness is not None:

@@ -12,7 +12,7 @@ from swarmseg.kernels.blocks import Frame, pack, points_at
 MAX_AXES = 24  # with more bands than this, the cells lie in that many principal components
 _MAX_PLAIN_BANDS = 4  # with more, cuts follow the principal axes, as bands tend to be alike
 _POINTS_FOR_EACH_CELL = 3
-_FINE_CELLS_IN_A_COARSE = 4
+_FEW_CELLS = 1024
 _POINTS_FOR_AXES = 2048
 
 
@@ -34,7 +34,8 @@ def summarise(cloud: Cloud, n_cells: int) -> Summary:
     axes = rest = None
     if cloud.n_bands > MAX_AXES:
         cloud, axes, rest = _in_components(cloud)
-    fine = _condense(cloud, _FINE_CELLS_IN_A_COARSE * n_cells)
+    # Many cells serve many clusters, whose optima lie closer and take finer cells to rank.
+    fine = _condense(cloud, n_cells * (4 if n_cells <= _FEW_CELLS else 8))
     return Summary(fine, _condense(fine, n_cells), axes, rest)
 
 

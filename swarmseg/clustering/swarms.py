@@ -15,19 +15,20 @@ from swarmseg import parallel
 from swarmseg.clustering.problem import Clustering
 from swarmseg.kernels.lloyd import Settled
 from swarmseg.optimisers.base import MAX_POPULATION
+from swarmseg.optimisers.centres import Effort
 from swarmseg.optimisers.loop import Result, minimise
 from swarmseg.optimisers.memetic import Final, Memetic, are_copies
 
 Outcome = TypeVar("Outcome")
 
-_FINAL_PATIENCE = 0.25  # as a share of the swarms'
+_FINAL_PATIENCE = 0.4  # as a share of the swarms'
 _LEAST_BUDGET_TO_SHARE = 500  # for each swarm; less would not pay for their starts
 _WORK_WORTH_THREADS = 50_000  # centres x cells x bands, in a swarm
 _PASSES_IN_A_SWARM = 200  # for each that a finalist takes
 # Cells misjudge a solution by up to about this share of the error that they hide.
 _DOUBT = 0.02
 _MOST_FINALISTS = 4
-_FINALISTS_TOLERANCE = 1e-6
+_FINALISTS_EFFORT = Effort(tolerance=1e-6, transfers=True)
 
 
 def search_in_swarms(
@@ -78,7 +79,7 @@ def _decide(final: Result, problem: Clustering) -> Result | None:
     cloud, finalists = problem.points.cloud, problem.centres(positions[is_close][:_MOST_FINALISTS])
 
     def settle(centres: np.ndarray) -> Settled:
-        return cloud.settle(centres[None], problem.fuzziness, tolerance=_FINALISTS_TOLERANCE)
+        return cloud.settle(centres[None], problem.fuzziness, _FINALISTS_EFFORT)
 
     outcomes = _each(settle, finalists, problem.k * cloud.n * cloud.n_bands // _PASSES_IN_A_SWARM)
     best = min(outcomes, key=lambda outcome: outcome.costs[0])

@@ -11,8 +11,9 @@ from swarmseg.clustering import choosing_k
 from swarmseg.clustering.choosing_k import LONGER_SWEEP, SWEEP
 from swarmseg.clustering.points import Points
 from swarmseg.clustering.records import Search
+from swarmseg.optimisers.centres import Effort
 
-_TOLERANCE = 1e-5
+_EFFORT = Effort(tolerance=1e-5)
 
 
 def sweep(
@@ -23,7 +24,7 @@ def sweep(
 
     def error(centres: np.ndarray) -> float:
         framed = points.frame.enter(centres)[None]
-        return points.cloud.settle(framed, None, tolerance=_TOLERANCE).costs[0]
+        return points.cloud.settle(framed, None, _EFFORT).costs[0]
 
     def attempt(k: int) -> float:
         found[k] = search(k, checkpoint and checkpoint.with_name(f"{checkpoint.name}.k{k}"))

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from swarmseg.kernels.classes import add_point, move_to_means, refill, transfer
 from swarmseg.kernels.compiling import inline, kernel
 from swarmseg.kernels.lanes import (
     WIDTH,
@@ -22,9 +23,9 @@ from swarmseg.kernels.lanes import (
     unequal,
 )
 from swarmseg.kernels.nearest import nearest_two
-from swarmseg.kernels.seeding import come_closer, copy_point
 
 _UNASSIGNED = -1.0
+_GAINS_TO_COME = 12  # a run seldom gains more than this many times its last round's gain
 
 
 class Settled(NamedTuple):
@@ -45,21 +46,25 @@ def settle(
     blocks: np.ndarray,
     weights: np.ndarray,
     candidates: np.ndarray,
+    passes: int,
     rounds: int,
     tolerance: float,
-    passes: int,
+    ceiling: float,
+    transfers: bool,
 ) -> Settled:
     """Run K-means from each candidate, for at most `rounds` each and `passes` in all.
 
-    A run ends when a round gains at most `tolerance` of the cost; at 0, when no label changes.
+    A run ends when a round gains at most `tolerance` of the cost (at 0, when no label changes),
+    or when it cannot hope to get below `ceiling`. With `transfers` it then tries Hartigan's rule.
     """
     n, k, n_bands = candidates.shape
     means, costs = np.array(candidates, np.float64, order="C"), np.full(n, np.inf)
-    labels = np.empty((2, len(weights)), np.float32)
-    scratch = np.empty((k, n_bands), np.float32), np.empty((k, n_bands + 2)), labels[0], labels[1]
+    rules = int(rounds), float(tolerance), float(ceiling), transfers
+    labels, spare = np.empty((2, len(weights)), np.float32)
+    classes = np.empty((k, n_bands), np.float32), np.empty((k, n_bands + 2))
     notes = np.empty((len(blocks), 2))
-    left = _settle(blocks, weights, means, rounds, float(tolerance), passes, costs, notes, *scratch)
-    return Settled(means, costs, passes - left, labels[0])
+    left = _settle(blocks, weights, means, passes, rules, costs, *classes, labels, spare, notes)
+    return Settled(means, costs, passes - left, labels)
 
 
 def sums(blocks: np.ndarray, weights: np.ndarray, centres: np.ndarray) -> np.ndarray:
@@ -87,41 +92,61 @@ def _settle(
     blocks: np.ndarray,
     weights: np.ndarray,
     candidates: np.ndarray,
-    rounds: int,
-    tolerance: float,
     passes: int,
+    rules: tuple[int, float, float, bool],
     costs: np.ndarray,
-    notes: np.ndarray,
     centres: np.ndarray,
     totals: np.ndarray,
     labels: np.ndarray,
     spare: np.ndarray,
+    notes: np.ndarray,
 ) -> int:
+    """Returns the passes that are left. A run's last pass finds its exact cost and labels."""
+    rounds, tolerance, ceiling, transfers = rules
     for agent in range(len(candidates)):
         means, travelled, jumped, is_last = candidates[agent], 0.0, True, False
-        for start in range(0, len(labels), WIDTH):
-            store(labels, start, splat(_UNASSIGNED))
-        for centre in range(len(means)):
-            for column in range(totals.shape[1]):
-                totals[centre, column] = 0
-        allowed = min(rounds + 1, passes)
-        for done in range(allowed):
-            for centre in range(len(means)):
-                for band in range(means.shape[1]):
-                    centres[centre, band] = means[centre, band]
-            is_last = is_last or done == allowed - 1
-            visit_all = is_last or jumped
-            costs[agent] = _reassign(
-                blocks, weights, centres, travelled, visit_all, labels, spare, notes, totals
-            )
+        _forget(labels, totals)
+        kept_for_others = passes - min(rounds + 1, passes)
+        while passes > kept_for_others:
             passes -= 1
+            is_last = is_last or passes == kept_for_others
+            _round_off(means, centres)
+            cost = _reassign(
+                blocks, weights, centres, travelled, is_last or jumped, labels, spare, notes, totals
+            )
             if is_last:
+                costs[agent] = cost
                 break
-            gain, longest, n_empty = _move(means, totals)
+            gain, longest, n_empty = move_to_means(means, totals)
             travelled += 2 * longest
-            jumped = n_empty > 0 and _refill(blocks, weights, means, centres, totals, spare)
-            is_last = not jumped and gain <= tolerance * costs[agent]
+            jumped = n_empty > 0 and refill(blocks, weights, means, centres, totals, spare)
+            is_hopeless = cost - _GAINS_TO_COME * gain > ceiling
+            is_last = not jumped and (is_hopeless or gain <= tolerance * cost)
+            if (
+                is_last
+                and transfers
+                and not (is_hopeless or n_empty or passes == kept_for_others + 1)
+            ):
+                passes -= 1
+                gain = transfer(blocks, weights, means, centres, labels, totals)
+                jumped, is_last = True, gain <= tolerance * cost
     return passes
+
+
+@inline
+def _forget(labels: np.ndarray, totals: np.ndarray) -> None:
+    for start in range(0, len(labels), WIDTH):
+        store(labels, start, splat(_UNASSIGNED))
+    for centre in range(len(totals)):
+        for column in range(totals.shape[1]):
+            totals[centre, column] = 0
+
+
+@inline
+def _round_off(means: np.ndarray, centres: np.ndarray) -> None:
+    for centre in range(len(means)):
+        for band in range(means.shape[1]):
+            centres[centre, band] = means[centre, band]
 
 
 @kernel
@@ -157,78 +182,8 @@ def _reassign(
                 changed &= changed - 1
                 weight = np.float64(weights[start + lane])
                 if weight > 0:
-                    _add(totals, labels[start + lane], blocks, block, lane, weight, 1.0)
+                    add_point(totals, labels[start + lane], blocks, block, lane, weight, 1.0)
                     if spare[lane] != _UNASSIGNED:
-                        _add(totals, spare[lane], blocks, block, lane, -weight, -1.0)
+                        add_point(totals, spare[lane], blocks, block, lane, -weight, -1.0)
         cost += notes[block, 1]
     return cost
-
-
-@inline
-def _add(
-    totals: np.ndarray,
-    label: float,
-    blocks: np.ndarray,
-    block: int,
-    lane: int,
-    weight: float,
-    count: float,
-) -> None:
-    """A row of `totals` is the weighted sum of a class's points, their weight and their number."""
-    centre, n_bands = np.uintp(np.int32(label)), blocks.shape[1]
-    band = 0
-    while band < n_bands:
-        totals[centre, np.uintp(band)] += weight * blocks[block, np.uintp(band), np.uintp(lane)]
-        band += 1
-    totals[centre, np.uintp(n_bands)] += weight
-    totals[centre, np.uintp(n_bands + 1)] += count
-
-
-@inline
-def _move(means: np.ndarray, totals: np.ndarray) -> tuple[float, float, int]:
-    """Put each centre at its class's mean. Returns the gain, the longest move and the empties."""
-    gain, longest, n_empty = 0.0, 0.0, 0
-    for centre in range(len(means)):
-        weight, moved = totals[centre, -2], 0.0
-        if totals[centre, -1] == 0:
-            n_empty += 1
-        elif weight > 0:
-            for band in range(means.shape[1]):
-                mean = totals[centre, band] / weight
-                moved += (mean - means[centre, band]) * (mean - means[centre, band])
-                means[centre, band] = mean
-        gain += weight * moved
-        longest = moved if moved > longest else longest
-    return gain, np.sqrt(longest), n_empty
-
-
-@inline
-def _refill(
-    blocks: np.ndarray,
-    weights: np.ndarray,
-    means: np.ndarray,
-    centres: np.ndarray,
-    totals: np.ndarray,
-    errors: np.ndarray,
-) -> bool:
-    """Move each empty class's centre to the point with the largest weighted error, if any has."""
-    moved = False
-    for start in range(0, len(errors), WIDTH):
-        store(errors, start, splat(np.inf))
-    for centre in range(len(means)):
-        if totals[centre, -1]:
-            for band in range(means.shape[1]):
-                centres[centre, band] = means[centre, band]
-            come_closer(blocks, weights, centres, centre, errors, errors)
-    for centre in range(len(means)):
-        if not totals[centre, -1]:
-            worst = 0
-            for point in range(len(errors)):
-                worst = point if errors[point] > errors[worst] else worst
-            if errors[worst] > 0:
-                copy_point(blocks, worst, centres, centre)
-                come_closer(blocks, weights, centres, centre, errors, errors)
-                for band in range(means.shape[1]):
-                    means[centre, band], totals[centre, band] = centres[centre, band], 0
-                totals[centre, -2], moved = 0, True
-    return moved

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
@@ -9,6 +10,15 @@ from numpy.random import Generator
 from swarmseg.optimisers.operators import Swarm
 from swarmseg.optimisers.problem import Problem
 from swarmseg.optimisers.tracked import Finished, Tracked
+
+
+class Effort(NamedTuple):
+    """How far to run K-means or FCM from a point. The defaults run it until it converges."""
+
+    rounds: int = 300
+    tolerance: float = 0.0  # stop once a round gains at most this share of the cost
+    ceiling: float = np.inf  # K-means gives up on a run that will not get below this cost
+    transfers: bool = False  # K-means ends by moving single points, as in Hartigan's method
 
 
 class CentreProblem(Problem):
@@ -20,9 +30,7 @@ class CentreProblem(Problem):
     k: int
 
     @abstractmethod
-    def settle(
-        self, points: np.ndarray, rounds: int, tolerance: float, evaluations: int
-    ) -> tuple[Swarm, int]:
+    def settle(self, points: np.ndarray, effort: Effort, evaluations: int) -> tuple[Swarm, int]:
         """Run K-means or FCM from each point. Returns the outcome and the evaluations spent.
 
         Points that the evaluations do not reach get an infinite cost.
@@ -44,24 +52,27 @@ class CentreProblem(Problem):
     def relocate(self, points: np.ndarray, moves: int, rivals: int, rng: Generator) -> np.ndarray:
         """Move centres of little use to where the error is. Each point costs one evaluation."""
 
+    @abstractmethod
+    def shake(self, points: np.ndarray, cost: float, rng: Generator) -> np.ndarray:
+        """Move all centres a little, by a share of the size of clusters that have this cost."""
+
 
 def settled(
     problem: Tracked[CentreProblem],
     propose: Callable[[int], np.ndarray],
     n: int,
     price: int,
-    rounds: int,
-    tolerance: float,
+    effort: Effort,
     rng: Generator,
 ) -> Swarm:
     """Settle n proposals that take `price` evaluations each to make, within the budget."""
-    allowed = problem.allowance(n * (price + rounds + 1))
+    allowed = problem.allowance(n * (price + effort.rounds + 1))
     affordable = min(n, allowed // (price + 1))
     if not affordable:
         problem.score(problem.draw(allowed, rng))
         raise Finished("budget")
     making = affordable * price
-    swarm, spent = problem.inner.settle(propose(affordable), rounds, tolerance, allowed - making)
+    swarm, spent = problem.inner.settle(propose(affordable), effort, allowed - making)
     swarm = Swarm(problem.clip(swarm.positions), swarm.costs)
     problem.record(*swarm, making + spent)
     if affordable < n:  # then the passes have run out too, or nearly: spend what is left

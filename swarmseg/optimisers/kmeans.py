@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 
 from swarmseg.optimisers.base import Optimiser, Progress, iterations_of, parameter
-from swarmseg.optimisers.centres import CentreProblem, settled
+from swarmseg.optimisers.centres import CentreProblem, Effort, settled
 from swarmseg.optimisers.operators import Swarm
 from swarmseg.optimisers.tracked import Tracked
 
@@ -27,7 +27,7 @@ class KMeans(Optimiser):
         def propose(n: int) -> np.ndarray:
             return self.propose(n, problem.inner, rng)
 
-        return settled(problem, propose, 1, self.price(problem.inner), self.rounds, 0, rng)
+        return settled(problem, propose, 1, self.price(problem.inner), Effort(self.rounds), rng)
 
     def propose(self, n: int, problem: CentreProblem, rng: Generator) -> np.ndarray:
         return problem.pick(n, rng)

@@ -8,13 +8,15 @@ import numpy as np
 from numpy.random import Generator
 
 from swarmseg.optimisers.base import Optimiser, Progress, iterations_of, parameter, population_of
-from swarmseg.optimisers.centres import CentreProblem, settled
+from swarmseg.optimisers.centres import CentreProblem, Effort, settled
 from swarmseg.optimisers.kmeanspp import n_trials
 from swarmseg.optimisers.operators import Swarm, partners
 from swarmseg.optimisers.tracked import Tracked
 
 _CENTRES_FOR_EACH_MOVE = 24
 _RIVALS = 2
+_ONE_SHAKEN_IN = 4
+_HOPE = 1.002  # a child within this factor of the worst member is settled to the end
 _REAL_GAIN = 5e-5
 
 
@@ -26,7 +28,7 @@ class Members(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Memetic(Optimiser):
-    """Each member is spliced with another, moves a centre to where the error is, and settles."""
+    """Each member is spliced with another, is shaken or moves a centre afar, and settles."""
 
     population: int = population_of(8)
     iterations: int = iterations_of(60)
@@ -52,9 +54,13 @@ class Memetic(Optimiser):
         def propose(affordable: int) -> np.ndarray:
             parents = members.positions.reshape(n, k, -1)
             children = splice(parents, parents[partners(np.arange(n), n, rng)], rng)
-            return problem.inner.relocate(children.reshape(n, -1)[:affordable], moves, _RIVALS, rng)
+            children = children.reshape(n, -1)[rng.permutation(n)[:affordable]]
+            few, others = np.split(children, [affordable // _ONE_SHAKEN_IN])
+            shaken = problem.inner.shake(few, members.costs[0], rng)
+            return np.vstack([shaken, problem.inner.relocate(others, moves, _RIVALS, rng)])
 
-        children = settled(problem, propose, n, 1, self.rounds, self.tolerance, rng)
+        effort = Effort(self.rounds, self.tolerance, members.costs.max() * _HOPE, transfers=True)
+        children = settled(problem, propose, n, 1, effort, rng)
         positions = np.concatenate([members.positions, children.positions])
         positions, costs = survivors(positions, np.concatenate([members.costs, children.costs]), n)
         has_gained = costs[0] < members.costs[0] * (1 - _REAL_GAIN)
@@ -66,7 +72,8 @@ class Memetic(Optimiser):
     def _first_members(
         self, problem: Tracked[CentreProblem], propose: Callable, n: int, price: int, rng: Generator
     ) -> Members:
-        swarm = settled(problem, propose, n, price, self.rounds, self.tolerance, rng)
+        effort = Effort(self.rounds, self.tolerance, transfers=True)
+        swarm = settled(problem, propose, n, price, effort, rng)
         return Members(*survivors(*swarm, self.population), self.patience * problem.inner.k)
 
 
