@@ -2,28 +2,45 @@
 
 import sys
 import time
-from collections.abc import Iterable, Iterator
-from typing import TypeVar
-
-Step = TypeVar("Step")
+from typing import Any, Self
 
 _QUIET_SECONDS = 3
+_SECONDS_BETWEEN_LINES = 15
 
 
-def tracked(steps: Iterable[Step], total: int, title: str | None) -> Iterator[Step]:
-    remaining, started = iter(steps), time.monotonic()
-    for done, step in enumerate(remaining, 1):
-        yield step
-        if title and done < total and time.monotonic() - started > _QUIET_SECONDS:
-            yield from _shown(remaining, done, total, title)
+class Progress:
+    """Shows nothing without a title."""
 
+    def __init__(self, title: str | None, total: float) -> None:
+        self._title, self._total, self._done = title, total, 0.0
+        self._started = time.monotonic()
+        self._next_shown = self._started + _QUIET_SECONDS
+        self._bar: Any = None
 
-def _shown(steps: Iterator[Step], done: int, total: int, title: str) -> Iterator[Step]:
-    from tqdm import tqdm
+    def __enter__(self) -> Self:
+        return self
 
-    layout = "{desc}: {percentage:3.0f}% {bar} {remaining} left"
-    if sys.stderr.isatty():
-        yield from tqdm(steps, title, total, initial=done, bar_format=layout, leave=False)
-    else:  # a log file gets whole lines, and few of them
-        layout = layout.replace(" {bar}", ",") + "\n"
-        yield from tqdm(steps, title, total, initial=done, bar_format=layout, mininterval=15)
+    def __exit__(self, *_: object) -> None:
+        if self._bar is not None:
+            self._bar.close()
+
+    def advance(self, amount: float = 1) -> None:
+        self._done += amount
+        if self._bar is not None:
+            self._bar.update(amount)
+        elif self._title and 0 < self._done < self._total and time.monotonic() > self._next_shown:
+            self._show()
+
+    def _show(self) -> None:
+        from tqdm import tqdm
+
+        if sys.stderr.isatty():
+            layout = "{desc}: {percentage:3.0f}% {bar} {remaining} left"
+            self._bar = tqdm(
+                None, self._title, self._total, False, initial=self._done, bar_format=layout
+            )
+            return
+        now, share = time.monotonic(), self._done / self._total
+        left = tqdm.format_interval((now - self._started) * (1 / share - 1))
+        print(f"{self._title}: {share:.0%}, {left} left", file=sys.stderr, flush=True)
+        self._next_shown = now + _SECONDS_BETWEEN_LINES

@@ -4,6 +4,8 @@ import numpy as np
 
 from swarmseg.raster import RasterInfo
 
+_GAMMA = 0.65  # reflectance is linear, and shown as it is, forest and water are nearly black
+
 
 def display_bands(info: RasterInfo) -> list[int]:
     """The indices of the bands that are shown as red, green and blue."""
@@ -35,7 +37,8 @@ def display_colours(
         if not _is_ready_to_show(info):
             # A flat band comes out mid-grey, with its outliers black or white.
             with np.errstate(all="ignore"):
-                shown = (shown - np.float64(low[band])) / (np.float64(high[band]) - low[band]) * 255
+                shown = (shown - np.float64(low[band])) / (np.float64(high[band]) - low[band])
+            shown = 255 * shown.clip(0, 1) ** (_GAMMA if info.kind == "multiband" else 1)
         colours[..., channel] = np.where(np.isnan(shown), 128, shown).clip(0, 255).round()
     return colours
 

@@ -6,7 +6,7 @@ from contextvars import ContextVar
 from functools import partial, reduce
 from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeVar
 
-from swarmseg.progress import tracked
+from swarmseg.progress import Progress
 
 if TYPE_CHECKING:
     from swarmseg.parallel.cluster import Cluster
@@ -64,10 +64,10 @@ def map_tasks(
     """
     cluster = _engine.get().cluster
     if in_order:
-        return tracked(_one_by_one(function, items), len(items), title)
+        return _one_by_one(function, items, title)
     if cluster is None or len(items) <= 1:
         return map_local(function, items, title)
-    return tracked(cluster.map(partial(_alone, function), items), len(items), title)
+    return _counted(cluster.map(partial(_alone, function), items), len(items), title)
 
 
 def map_local(
@@ -75,7 +75,7 @@ def map_local(
 ) -> Iterator[Result]:
     """The same, always on this process's threads: for work on data that is already in memory."""
     is_serial = len(items) <= 1 or n_workers() == 1
-    return tracked((_one_by_one if is_serial else _on_threads)(function, items), len(items), title)
+    return (_one_by_one if is_serial else _on_threads)(function, items, title)
 
 
 def reduce_tasks(
@@ -97,23 +97,36 @@ def _usable(threads: int | None) -> int:
     return min(threads or CPU_COUNT, CPU_COUNT)
 
 
-def _one_by_one(function: Callable[[Item], Result], items: Items[Item]) -> Iterator[Result]:
-    return (function(items[index]) for index in range(len(items)))
+def _counted(results: Iterator[Result], total: int, title: str | None) -> Iterator[Result]:
+    with Progress(title, total) as progress:
+        for result in results:
+            progress.advance()
+            yield result
 
 
-def _on_threads(function: Callable[[Item], Result], items: Items[Item]) -> Iterator[Result]:
+def _one_by_one(
+    function: Callable[[Item], Result], items: Items[Item], title: str | None
+) -> Iterator[Result]:
+    return _counted((function(items[index]) for index in range(len(items))), len(items), title)
+
+
+def _on_threads(
+    function: Callable[[Item], Result], items: Items[Item], title: str | None
+) -> Iterator[Result]:
     from dask.threaded import get
 
     threads, cluster = n_workers(), _engine.get().cluster
     size = _TASKS_FOR_EACH_THREAD * threads
-    for start in range(0, len(items), size):
-        wave = range(start, min(start + size, len(items)))
-        # Dask starts with the last key in the alphabet, and neighbours should run together.
-        graph = {
-            f"task-{wave.stop - index:06}": (partial(_alone, function, items[index], cluster),)
-            for index in wave
-        }
-        yield from get(graph, list(graph), num_workers=threads)
+    with Progress(title, len(items)) as progress:
+        after_each_task = (None, None, None, lambda *_: progress.advance(), None)
+        for start in range(0, len(items), size):
+            wave = range(start, min(start + size, len(items)))
+            # Dask starts with the last key in the alphabet, and neighbours should run together.
+            graph = {
+                f"task-{wave.stop - index:06}": (partial(_alone, function, items[index], cluster),)
+                for index in wave
+            }
+            yield from get(graph, list(graph), num_workers=threads, callbacks=[after_each_task])
 
 
 def _alone(

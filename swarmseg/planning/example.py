@@ -8,13 +8,13 @@ from swarmseg.files import replacing
 
 # Blue, green, red and near-infrared reflectance, times 10,000.
 _COVERS = {
-    "deep water": (520, 480, 300, 160),
-    "shallows": (760, 950, 700, 380),
-    "sand": (1650, 2000, 2350, 2900),
-    "forest": (300, 520, 330, 2700),
-    "pasture": (480, 900, 620, 4300),
-    "ripe crop": (850, 1300, 1600, 3300),
-    "ploughed": (750, 900, 1100, 1650),
+    "deep water": (820, 560, 300, 160),
+    "shallows": (1150, 1150, 620, 380),
+    "sand": (1750, 2100, 2450, 2900),
+    "forest": (300, 760, 380, 2700),
+    "pasture": (480, 1200, 760, 4300),
+    "ripe crop": (800, 1600, 1950, 3300),
+    "ploughed": (600, 950, 1300, 1650),
 }
 _SIDE = 768
 
@@ -43,7 +43,7 @@ def write_scene(path: Path) -> None:
 
     rng = np.random.default_rng(7)
     spectra = np.array(list(_COVERS.values()))[_land_cover(rng)]
-    light = 1 + 0.05 * _terrain(rng, 0.9) + rng.normal(0, 0.02, (4, _SIDE, _SIDE))
+    light = 1 + 0.09 * _terrain(rng, 0.8) + rng.normal(0, 0.06, (4, _SIDE, _SIDE))
     bands = (np.moveaxis(spectra, 2, 0) * light).astype(np.uint16)
     rows, columns = np.ogrid[:_SIDE, :_SIDE]
     bands[:, 3 * (_SIDE - columns) + rows < 330] = 0
@@ -61,13 +61,13 @@ def write_scene(path: Path) -> None:
 def _land_cover(rng: np.random.Generator) -> np.ndarray:
     """Each pixel's index in `_COVERS`."""
     rows, columns = np.ogrid[:_SIDE, :_SIDE]
-    height = 0.45 * _terrain(rng, 1.9) + 3 * columns / _SIDE - 0.8
+    height = 0.4 * _terrain(rng, 2.6) + 3 * columns / _SIDE - 0.8
     along, across = (rows + 0.3 * columns) // 44, (columns - 0.3 * rows + _SIDE)
     fields = rng.integers(4, 7, (32, 64))[
         along.astype(int), (across + 17 * along).astype(int) // 58
     ]
-    land = np.where(_terrain(rng, 1.7) + height > 1.7, 3, fields)
-    return np.select([height < -0.25, height < 0, height < 0.1], [0, 1, 2], land)
+    land = np.where(_terrain(rng, 2.2) + height > 2, 3, fields)
+    return np.select([height < -0.25, height < 0, height < 0.12], [0, 1, 2], land)
 
 
 def _terrain(rng: np.random.Generator, smoothness: float) -> np.ndarray:

@@ -31,7 +31,8 @@ def test_the_classes_of_a_picture_keep_its_colours():
 def test_other_images_are_stretched_in_their_red_green_and_blue_bands():
     info = info_of(4, "uint16", rgb=[2, 1, 0])
     low, high = np.full(4, 1000), np.array([2000, 2000, 3000, 9000])
-    assert class_colours(np.array([[1200, 2500, 1800, 0]]), info, low, high) == ["#66ff33"]
+    # 255 * 0.4 ** 0.65 is 0x8d, and 255 * 0.2 ** 0.65 is 0x5a.
+    assert class_colours(np.array([[1200, 2500, 1800, 0]]), info, low, high) == ["#8dff5a"]
 
 
 @pytest.mark.parametrize("n_bands", [1, 3, 7, 200])
@@ -40,7 +41,8 @@ def test_classes_that_look_alike_are_moved_apart_but_not_far(n_bands, k):
     levels = np.linspace(0, 255, k)
     colours = as_array(colours_of(np.outer(levels, np.ones(n_bands)), info_of(n_bands, "float32")))
     assert pdist(rgb2lab(colours / 255)).min() > 5  # twice the least difference that can be seen
-    assert np.abs(colours.mean(axis=1) - levels).max() < 255 / 6
+    shown = 255 * (levels / 255) ** (1 if n_bands in (1, 3) else 0.65)
+    assert np.abs(colours.mean(axis=1) - shown).max() < 255 / 6
 
 
 def test_a_thousand_identical_centres_all_get_colours_of_their_own():

@@ -33,7 +33,8 @@ def test_a_scene_is_stretched_over_its_valid_pixels_and_nodata_is_chequered(
     pixels, _ = stripes([1000, 1100, 1200], n_bands, noise=0, dtype=np.float32)
     pixels[:, 16:] = filler
     shown = picture(tmp_path, pixels, pixels[0] > 0)
-    np.testing.assert_allclose(shown[0, [0, 176, -1]].mean(axis=1), [0, 128, 255], atol=3)
+    middle = 128 if n_bands in (1, 3) else 255 * 0.5**0.65
+    np.testing.assert_allclose(shown[0, [0, 176, -1]].mean(axis=1), [0, middle, 255], atol=3)
     assert shown[200:].min() > 190
     assert shown[200:].std() > 10
 
