@@ -23,7 +23,7 @@ NEARLY_ALL, HALF = 0.9, 0.5
 MOST_EXPONENT = 1.25  # linear growth is 1
 
 _TITLES = {"seconds": "CPU time", "rounds": "Rounds of FCM"}
-_NEEDS_SEEDS = "It takes more `seeds`."
+_NEEDS_SEEDS = "It takes more seeds."
 
 
 class Finding(NamedTuple):
@@ -64,7 +64,7 @@ def changes(evidence: Evidence, measure: str, method: str, rival: str, limit: fl
     is_score = measure in SCORES and SCORES[measure].better == "higher"
     return _finding(
         ratio >= limit if is_score else ratio <= limit,
-        f"{_title(measure)} against {rival}: {ratio:.4g} times, "
+        f"{_title(measure)} against {rival}: {ratio:.3f} times, "
         f"where at {'least' if is_score else 'most'} {limit:g} passes.",
     )
 
@@ -84,7 +84,8 @@ def ends_near_best(evidence: Evidence, method: str) -> Finding:
     if not contest or not evidence.is_repeated:
         return Finding("not testable", _NEEDS_SEEDS)
     near = [gap <= NEAR_BEST for gap in contest.values[method]]
-    return _how_often(near, f"runs end within {NEAR_BEST:g}% of the image's best J")
+    found = _how_often(near, f"runs end within {NEAR_BEST:g}% of the image's best J")
+    return _finding(found.verdict == "holds", found.measured)
 
 
 def has_most_best_scores(
@@ -115,7 +116,7 @@ def is_last(evidence: Evidence, score: str, method: str, rivals: Sequence[str]) 
 def finds_true_k(evidence: Evidence, method: str) -> Finding:
     runs = [run for run in evidence.by_method[method] if run["true_clusters"]]
     if not runs:
-        return Finding("not testable", "It takes `truth` with classes.")
+        return Finding("not testable", "It takes a reference with classes.")
     found = [run["clusters"] == run["true_clusters"] for run in runs]
     return _how_often(found, "runs find the true k")
 
@@ -134,7 +135,7 @@ def leads_on_functions(
     """Significantly ahead on more functions than behind, and behind on few."""
     pairs = [pair for each in comparisons if (pair := _pair(each, method, rival))]
     if not all(map(_can_differ, comparisons, pairs)):
-        return Finding("not testable", f"Against {rival}: too few `seeds` to test.")
+        return Finding("not testable", f"Against {rival}: too few seeds to test.")
     won, lost = (sum(pair.winner == each for pair in pairs) for each in (method, rival))
     return _finding(
         won > lost <= most_losses,
@@ -169,7 +170,7 @@ def _how_often(outcomes: Sequence[bool], what: str) -> Finding:
 
 
 def _lacking(measure: str, rival: str) -> Finding:
-    cause = "it takes `truth` with classes" if measure == "accuracy" else "nothing to compare"
+    cause = "it takes a reference with classes" if measure == "accuracy" else "nothing to compare"
     return Finding("not testable", f"{_title(measure)} against {rival}: {cause}.")
 
 

@@ -48,11 +48,13 @@ def _against_both(measure: str, fcm: float, afsa_fcm: float) -> Callable[[Eviden
     return lambda e: [changes(e, measure, _HE, rival, limit) for rival, limit in limits.items()]
 
 
-def _finds_k(name: str, method: str) -> Claim:
+def _finds_k(statement: str, method: str) -> Claim:
     rule = f"The share of runs that find the true k: {_SHARE}"
-    return Claim(f"{name} finds k unaided.", rule, lambda e: [checks.finds_true_k(e, method)])
+    return Claim(statement, rule, lambda e: [checks.finds_true_k(e, method)])
 
 
+_AFSA_FINDS_K = _finds_k("AFSA-K finds k (here by swarmseg's sweep).", "afsa")
+_DNAF_FINDS_K = _finds_k("DNAF finds k unaided.", "dnaf")
 _FUNCTION_CLAIMS = [
     _on_functions("HMRFO is nearly always the most accurate.", "At the end", "cost"),
     _on_functions(
@@ -117,11 +119,11 @@ CLAIMS: dict[str, list[Claim]] = {
         ),
         Claim(
             "AFSA-K removes the instability of K-means.",
-            f"{_STEADIER} And of its runs, the share that ends near the best: {_SHARE}",
+            f"{_STEADIER} And {checks.NEARLY_ALL:.0%} of its runs must end near the best.",
             lambda e: [checks.steadier(e, "afsa", "kmeans"), checks.ends_near_best(e, "afsa")],
         ),
     ],
-    "chu-2013-auto": [_finds_k("AFSA-K", "afsa")],
+    "chu-2013-auto": [_AFSA_FINDS_K],
     "he-2021": [
         Claim(
             "ITLBO-AFSA-FCM takes 50-55% less time than FCM, and 15-30% less than AFSA-FCM.",
@@ -158,7 +160,7 @@ CLAIMS: dict[str, list[Claim]] = {
         ),
     ],
     "liu-2015": [
-        _finds_k("DNAF", "dnaf"),
+        _DNAF_FINDS_K,
         Claim(
             "DNAF is insensitive to its start.",
             f"The share of pairs of seeds that agree on k: {_SHARE}",
@@ -174,7 +176,7 @@ CLAIMS: dict[str, list[Claim]] = {
             ],
         ),
     ],
-    "known-k": [_finds_k("AFSA-K", "afsa"), _finds_k("DNAF", "dnaf")],
+    "known-k": [_AFSA_FINDS_K, _DNAF_FINDS_K],
     "growth": [
         Claim(
             "HMRFO's time is O(iterations x population x dimensions), as MRFO's is.",

@@ -3,6 +3,7 @@
 from statistics import fmean, median
 from typing import NamedTuple
 
+from swarmseg.methods import finds_k
 from swarmseg.metrics.columns import ALWAYS, SCORES
 from swarmseg.papers.experiments import Experiment, Row
 from swarmseg.papers.judging.checks import growth_exponents
@@ -49,13 +50,15 @@ def _of_images(evidence: Evidence) -> Exhibits:
 
 def _overview_row(evidence: Evidence, method: str) -> Row:
     def mean(values: dict[str, float]) -> float | None:
-        return fmean(values.values()) if values else None
+        return round(fmean(values.values()), 5) if values else None
 
     row: Row = {"method": method, "k": mean(evidence.per_image("clusters", method))}
     row["true k"] = mean(evidence.per_image("true_clusters", method))
+    row |= dict.fromkeys(["J, % above the best", "J_m, % above the best", "deviation, %"])
     contest = evidence.contest("objective", method)
-    if contest and "q" not in contest.records[0]["scores"]:
-        row[f"{contest.name}, % above the best"] = contest.summaries[method].mean
+    if contest and not finds_k(method):  # peaks of a density do not aim at a low objective
+        gap = contest.summaries[method].mean
+        row[f"{contest.name}, % above the best"] = gap and round(gap, 5)
         row["deviation, %"] = mean(evidence.spreads(method))
     for score in _SCORES_SHOWN:
         row[SCORES[score].title] = mean(evidence.per_image(score, method))

@@ -39,6 +39,7 @@ class Section(NamedTuple):
     experiment: Experiment
     n_runs: int
     n_seeds: int
+    estimated: list[str]  # the scores that come from a sample of windows
     claims: list[Judged]
     overview: Table | None
     figures: list[Drawing]
@@ -48,7 +49,7 @@ class Section(NamedTuple):
 def judge(name: str, evidence: Evidence) -> list[Judged]:
     judged = []
     for claim in CLAIMS[name]:
-        nothing = [Finding("not testable", "No image could be used.")]
+        nothing = [Finding("not testable", "Nothing could be measured.")]
         findings = claim.check(evidence) if evidence.rows else nothing
         judged.append(Judged(claim, overall(findings), findings))
     return judged
@@ -89,6 +90,7 @@ def _write_experiment(folder: Path, evidence: Evidence) -> Section:
         experiment=experiment,
         n_runs=len(evidence.rows),
         n_seeds=len({row["seed"] for row in evidence.rows}),
+        estimated=sorted({score for row in evidence.rows for score in row.get("estimated", ())}),
         claims=judge(folder.name, evidence),
         overview=tables[0] if tables else None,
         figures=list(figures.values()),

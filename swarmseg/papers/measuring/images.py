@@ -25,7 +25,7 @@ _ONLY_ROUNDS = ("kmeans", "fcm")  # their search is itself rounds of K-means or 
 def measure_image(work: Work, name: str, image: str) -> Done:
     experiment, bench = EXPERIMENTS[name], _Bench(work, name, image)
     true_k, truth_error = bench.look_at_truth()
-    for method in experiment.methods:  # so that no timed run loads code or builds the summary
+    for method in experiment.methods:  # so that no timed run imports code or builds the summary
         bench.fit(Run(method, _REHEARSED_K, 0))
     seeds = seeds_of(bench.settings)
     finders = [method for method in experiment.methods if methods.finds_k(method)]

@@ -5,11 +5,14 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from swarmseg import parallel
+from swarmseg.kernels.compiling import clock
 
 if TYPE_CHECKING:
     from swarmseg.settings import Settings
 
 Result = TypeVar("Result")
+
+_LEAST_LOADING = 0.001  # seconds
 
 
 def seeds_of(settings: "Settings") -> range:
@@ -19,9 +22,17 @@ def seeds_of(settings: "Settings") -> range:
 def timed(function: Callable[..., Result], *arguments: Any, **named: Any) -> tuple[Result, float]:
     """The result, and the CPU seconds that it took on this one thread.
 
-    Unlike the time on the wall, that does not count waiting for other jobs.
+    Unlike the time on the wall, that does not count waiting for other jobs. A call that had to
+    compile or load a kernel is made again.
     """
     with parallel.using(1):
-        began = time.thread_time()
+        loading, began = _seconds_loading(), time.thread_time()
         result = function(*arguments, **named)
-        return result, time.thread_time() - began
+        seconds = time.thread_time() - began
+    if _seconds_loading() - loading > _LEAST_LOADING:
+        return timed(function, *arguments, **named)
+    return result, seconds
+
+
+def _seconds_loading() -> float:
+    return time.perf_counter() - clock()
