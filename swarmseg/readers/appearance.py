@@ -1,10 +1,12 @@
 """Decoders around a decoder, which turn what is stored into what a viewer shows."""
 
+from abc import abstractmethod
 from dataclasses import replace
 
 import numpy as np
 
 from swarmseg.readers.decoder import RGB, Band, Decoded, Decoder
+from swarmseg.readers.spooling import Spooled
 from swarmseg.readers.validity import NodataSetting, chosen_nodata
 from swarmseg.tiles import Window
 
@@ -26,7 +28,11 @@ def in_colours(decoder: Decoder, nodata: NodataSetting) -> Decoder:
 def upright(decoder: Decoder) -> Decoder:
     header = decoder.header
     is_turned = header.orientation in range(2, 9) and not header.is_georeferenced
-    return _Turned(decoder) if is_turned else decoder
+    if not is_turned:
+        return decoder
+    turned = Turned(decoder, header.orientation)
+    turned.header.notes.append(f"It is turned as its orientation tag ({header.orientation}) says.")
+    return turned
 
 
 class _Recoloured(Decoder):
@@ -38,8 +44,8 @@ class _Recoloured(Decoder):
         bands = colours + header.bands[n_replaced:]
         self.header = replace(header, bands=bands, notes=[*header.notes, note])
 
-    def _recolour(self, stored: np.ndarray) -> Decoded:
-        raise NotImplementedError
+    @abstractmethod
+    def _recolour(self, stored: np.ndarray) -> Decoded: ...
 
     def read(self, window: Window, bands: list[int]) -> Decoded:
         stored, mask = self._stored.read(window, list(range(len(self._stored.header.bands))))
@@ -92,15 +98,16 @@ class _Inks(_Recoloured):
         return Decoded(np.rint(light[:3] * (light[3] / np.float32(full))).astype(stored.dtype))
 
 
-class _Turned(Decoder):
-    def __init__(self, stored: Decoder) -> None:
+class Turned(Decoder):
+    def __init__(self, stored: Decoder, orientation: int) -> None:
         self._stored = stored
         header = stored.header
-        self._flips_rows = header.orientation in (3, 4, 6, 7)
-        self._flips_columns = header.orientation in (2, 3, 7, 8)
-        self._transposes = header.orientation >= 5
-        note = f"It is turned upright, as its orientation tag ({header.orientation}) says."
-        self.header = replace(header, notes=[*header.notes, note])
+        self._flips_rows = orientation in (3, 4, 6, 7)
+        self._flips_columns = orientation in (2, 3, 7, 8)
+        self._transposes = orientation >= 5
+        if self._flips_rows and header.sequential and not header.has_mask:
+            self._stored = Spooled(stored)  # its last row is needed first
+        self.header = replace(header, orientation=1)
         if self._transposes:
             self.header.height, self.header.width = header.width, header.height
             self.header.block = header.block[1], header.block[0]

@@ -66,12 +66,6 @@ def says_it_is_a_band(stem: str) -> bool:
     return bool(_PRODUCT.match(stem) or re.search(r"(?i)band[ _]?\d", stem))
 
 
-def is_coordinate(variable: str) -> bool:
-    """Whether a variable of two or more axes holds positions and not pixels."""
-    pattern = r"(?i).*(_bnds|_bounds)|(.*/)?(nav_|x)?(lat|lon|long|latitude|longitude)"
-    return bool(re.fullmatch(pattern, variable))
-
-
 def guess_rgb(names: list[str], file_name: str) -> list[int] | None:
     """The indices of red, green and blue among bands that are named as Landsat or Sentinel-2's."""
     words = [name.lower() for name in names]

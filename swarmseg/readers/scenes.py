@@ -88,7 +88,7 @@ class Scene(Decoder):
             georeference=target.georeference,
             has_mask=bool(qualities) or any(layer.marks_gaps for layer in self._layers),
             takes_nodata=False,
-            block=target.block,
+            block=_costliest_block([self._layers[index].header for index in chosen], target),
             sequential=any(layer.sequential for layer in self._layers),
             is_chunked=all(layer.in_place for layer in self._layers),
             files=[file for layer in self._layers for file in layer.header.files],
@@ -161,6 +161,16 @@ def _commonest_grid(headers: list[Header]) -> Header:
     """Of equally common grids, the finest."""
     counts = Counter(map(_grid_of, headers))
     return max(headers, key=lambda header: (counts[_grid_of(header)], header.width))
+
+
+def _costliest_block(headers: list[Header], target: Header) -> tuple[int, int]:
+    """In the target's pixels, the blocks in which most values are stored. Windows follow those."""
+    values: Counter[tuple[int, int]] = Counter()
+    for header in headers:
+        scale = target.width / header.width
+        height, width = (max(round(side * scale), 1) for side in header.block)
+        values[height, width] += header.height * header.width
+    return values.most_common(1)[0][0]
 
 
 def _closest(versions: list[ImageRaster], target: Header) -> ImageRaster:

@@ -15,8 +15,8 @@ def choose_grid(header: Header, n_bands: int, tile: int | None) -> Grid:
     is_small = height * width * n_bands <= _VALUES_IN_A_WINDOW
     if is_small and (tile or not header.is_chunked):
         return Grid.square(height, width, side)
-    if block_width == width and width > side:
-        return Grid(height, width, _strip_depth(width * n_bands, block_height), width)
+    if block_width > side and (block_width == width or block_height == 1):
+        return Grid(height, width, _strip_depth(block_width * n_bands, block_height), block_width)
     if block_height == height and height > side:  # the strips of an image that lies on its side
         return Grid(height, width, height, _strip_depth(height * n_bands, block_width))
     if tile:

@@ -1,8 +1,10 @@
 """Settings that decide which pixels an image has."""
 
+import math
+import re
 from typing import Annotated, Literal
 
-from pydantic import Field, PositiveInt
+from pydantic import Field, PositiveInt, field_validator
 
 from swarmseg.settings.fields import Group, OneOrMore
 
@@ -25,3 +27,18 @@ class Reading(Group):
 
     mask_clouds: bool = False
     """Leave out clouds and their shadows, where a scene has a QA_PIXEL or SCL file."""
+
+    @field_validator("bands")
+    @classmethod
+    def _check_bands(cls, bands: list[int | str] | None) -> list[int | str] | None:
+        if any(isinstance(band, str) and re.fullmatch(r"[-+.\d]+", band) for band in bands or ()):
+            raise ValueError("bands count from 1, and are listed one by one, as in [1,2,3]")
+        if bands and len(set(bands)) < len(bands):
+            raise ValueError("a band is listed twice")
+        return bands
+
+    @field_validator("nodata")
+    @classmethod
+    def _drop_nan(cls, nodata: float | str | None) -> float | str | None:
+        """NaN and infinity are never valid in any case, and JSON cannot hold them."""
+        return "none" if isinstance(nodata, float) and not math.isfinite(nodata) else nodata

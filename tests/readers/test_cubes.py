@@ -62,6 +62,18 @@ def test_data_files_without_an_image_are_passed_over_or_explained(tmp_path):
     np.testing.assert_array_equal(read(tmp_path / "mask.mat").pixels[0], noise(9, 9) > 50)
 
 
+def test_a_matlab_file_in_hdf5_has_its_axes_reversed(tmp_path):
+    cube = noise(12, 9, 5, dtype=np.int16)
+    with rasterio.open(write(tmp_path / "b.tif", cube.T), "r+") as file:
+        steps = {"NETCDF_DIM_band_DEF": "{5,4}", "NETCDF_DIM_band_VALUES": "{1,2,3,4,5}"}
+        file.update_tags(NETCDF_DIM_EXTRA="{band}", **steps)  # one variable for all bands
+    options = {"format": "NC4", "write_bottomup": "NO"}  # NetCDF-4 is HDF5
+    rasterio.shutil.copy(tmp_path / "b.tif", tmp_path / "b.nc", "netCDF", **options)
+    start = (b"MATLAB 7.3 MAT-file".ljust(124) + b"\0\2IM").ljust(512, b"\0")
+    (tmp_path / "a.mat").write_bytes(start + (tmp_path / "b.nc").read_bytes())
+    np.testing.assert_array_equal(read(tmp_path / "a.mat", tile=7).pixels, cube.transpose(2, 0, 1))
+
+
 def scene(n_bands=3, dtype=np.float32):
     """As rioxarray holds a raster."""
     mapping = {"crs_wkt": CRS.from_user_input(UTM).to_wkt(), "GeoTransform": "0 1 0 0 0 -1"}
@@ -118,6 +130,32 @@ def test_a_netcdf_copy_by_gdal_is_the_same_image(tmp_path, kind):
     )
     (tmp_path / "a.nc").rename(path := tmp_path / 'it\'s "a":b.nc')
     np.testing.assert_array_equal(read(path).pixels, pixels)
+
+
+def test_an_array_that_is_given_by_its_own_path_keeps_its_groups_coordinates(tmp_path):
+    path = save(scene().to_dataset(name="data"), tmp_path, 3)
+    assert open_file(path / "data").info.georeference.transform == list(grid()[:6])
+
+
+def test_a_netcdf_variable_without_coordinates_is_read_as_stored(tmp_path):
+    pixels = noise(8, 9, 3, dtype=np.int16)
+    variables = {"grey": (("y", "x"), pixels[..., 0]), "cube": (("y", "x", "band"), pixels)}
+    variables["odd"] = ("row", "column", "band"), pixels
+    path = save(xarray.Dataset(variables), tmp_path, "netcdf")
+    np.testing.assert_array_equal(read(f"{path}#grey").pixels[0], pixels[..., 0])
+    np.testing.assert_array_equal(read(f"{path}#cube").pixels, pixels.transpose(2, 0, 1))
+    assert "last two axes" in images_in(tmp_path)["a.nc#odd"].error
+
+
+@pytest.mark.parametrize("container", [3, "netcdf"])
+def test_longitudes_and_latitudes_without_a_crs_are_taken_as_wgs_84(tmp_path, container):
+    north, east = {"units": "degrees_north"}, {"units": "degrees_east"}
+    places = {"lat": ("lat", [41.0, 40.0], north), "lon": ("lon", [7.0, 8.0, 9.0], east)}
+    dataset = xarray.Dataset({"height": (("lat", "lon"), np.ones((2, 3)))}, places)
+    info = open_file(save(dataset, tmp_path, container)).info
+    assert CRS.from_wkt(info.georeference.crs) == "EPSG:4326"
+    assert info.georeference.transform == [1, 0, 6.5, 0, -1, 41.5]
+    assert "WGS 84" in info.notes[0]
 
 
 def test_named_axes_are_followed_in_any_order(tmp_path):

@@ -60,6 +60,7 @@ WRITERS = {
     "ome.tif": lambda path: tifffile.imwrite(path, GREYS, ome=True),
     "a.npy": lambda path: np.save(path, CUBE),
     "a.mat": lambda path: scipy.io.savemat(path, {"cube": CUBE}),
+    "late.mat": lambda path: scipy.io.savemat(path, {"table": np.arange(900), "cube": CUBE}),
     "zipped.mat": lambda path: scipy.io.savemat(path, {"cube": CUBE}, do_compression=True),
 }
 

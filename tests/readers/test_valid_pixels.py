@@ -197,3 +197,9 @@ def test_a_masked_array_is_masked_where_a_chosen_band_is():
     array[1, 2, 0] = array[3, 4, 1] = np.ma.masked
     assert invalid(whole(readers.ArrayRaster(array, Settings(tile=4)))) == [(1, 2), (3, 4)]
     assert invalid(whole(readers.ArrayRaster(array, Settings(bands=[2])))) == [(3, 4)]
+
+
+@pytest.mark.parametrize("bands", ["0", [0], "-1", "1-3", "1.5", [2, 2]])
+def test_impossible_bands_are_refused_before_any_image_is_opened(bands):
+    with pytest.raises(ValueError, match="bands"):
+        Settings(bands=bands)

@@ -102,6 +102,4 @@ def _why_unknown(start: bytes, ending: str) -> str:
         return "It is in no known image format, and has no `.hdr` file beside it."
     if start.startswith(b"version https://git-lfs"):
         return "It is a Git LFS pointer, not the image. Run `git lfs pull`."
-    if ending == ".hdr":
-        return "It is a header. Give the data file beside it."
     return "It is not an image in a known format, or its start is damaged."

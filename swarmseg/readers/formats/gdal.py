@@ -4,7 +4,7 @@ import os
 import re
 import struct
 import warnings
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -72,7 +72,7 @@ def open_part(path: str, key: str, band_axis: BandAxis) -> Decoder:
 
 
 def _check_entries(path: str, size: int) -> None:
-    """An Erdas file is a tree of entries. GDAL does without those, such as the CRS, that it lacks."""
+    """An Erdas file is a tree of entries. GDAL does without lost ones, such as the CRS."""
     with Path(path).open("rb") as file:
 
         def numbers_at(position: int, count: int) -> tuple[int, ...]:
@@ -92,7 +92,7 @@ def environment() -> rasterio.Env:
     return rasterio.Env(session=DummySession(), **_OPTIONS)
 
 
-def open_dataset(path: str, driver: str, pattern: str = "{}") -> Any:
+def open_dataset(path: str, driver: str, pattern: str = "{}", **options: str) -> Any:
     """Call this inside `environment()`. The path is absolute, so it is never taken for a URL.
 
     `pattern` is GDAL's name for a part of the file, with `{}` in place of the path.
@@ -101,7 +101,8 @@ def open_dataset(path: str, driver: str, pattern: str = "{}") -> Any:
         path = _link_plainly(path)[1]
     name = pattern.replace("{}", path, 1)
     warnings.filterwarnings("ignore", category=NotGeoreferencedWarning, module=__name__)
-    return rasterio.DatasetReader(name, driver=driver, sharing=False)
+    with rasterio.Env(session=DummySession(), **options) if options else nullcontext():
+        return rasterio.DatasetReader(name, driver=driver, sharing=False)
 
 
 @cache
@@ -115,8 +116,8 @@ def _link_plainly(path: str) -> tuple[TemporaryDirectory, str]:
 
 
 class GdalDecoder(Decoder):
-    def __init__(self, path: str, driver: str, pattern: str = "{}") -> None:
-        self.handle = PerThread(partial(open_dataset, path, driver, pattern))
+    def __init__(self, path: str, driver: str, pattern: str = "{}", **options: str) -> None:
+        self.handle = PerThread(partial(open_dataset, path, driver, pattern, **options))
         with environment():
             dataset = self.handle.get()
             check_size(dataset.height, dataset.width, dataset.count)

@@ -118,5 +118,5 @@ class LongStrips(GdalDecoder):
         rows = rows.astype(self.header.dtype, copy=False)
         if self._predictor == _HORIZONTAL:
             whole_numbers = rows.view(f"u{rows.itemsize}")
-            np.cumsum(whole_numbers, axis=1, dtype=whole_numbers.dtype, out=whole_numbers)
+            imagecodecs.delta_decode(whole_numbers, axis=1, out=whole_numbers)
         return rows

@@ -1,13 +1,16 @@
 """MATLAB files, in which hyperspectral benchmarks are passed around."""
 
+import re
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from scipy.io import matlab
 
 from swarmseg.errors import InputError
-from swarmseg.readers.decoder import Decoder, Part, Shared
+from swarmseg.readers.appearance import Turned
+from swarmseg.readers.decoder import Decoder, Part, Shared, check_complete
 from swarmseg.readers.formats import BandAxis
 from swarmseg.readers.formats.arrays import ArrayDecoder, unnamed
 
@@ -15,6 +18,8 @@ _TYPES = {"double": "float64", "single": "float32", "logical": "uint8"} | {
     name: name for bits in (8, 16, 32, 64) for name in (f"int{bits}", f"uint{bits}")
 }
 _SIZE_NAMES = [("nrow", "ncol"), ("h", "w"), ("height", "width"), ("lines", "samples")]
+_TAGGED, _HDF5 = 1, 2  # the versions 5 to 7, and 7.3
+_TRANSPOSED = 5  # as an orientation
 _MOST_OBLONG = 10  # beyond this a matrix is a table, such as spectra or abundances
 _FEWEST_BANDS_IN_A_TABLE = 30
 
@@ -37,12 +42,14 @@ def list_parts(path: str) -> list[Part]:
         if not names and (len(shape) > 3 or min(shape) >= _FEWEST_BANDS_IN_A_TABLE):
             raise InputError(
                 f"Its variable `{name}` has the shape {shape}. Save it as rows x columns x bands, "
-                "or, for bands x pixels, add `nRow` and `nCol`."
+                "or, for bands x pixels, add `nRow` and `nCol` and save it with `-v7`."
             )
     return [Part(name, name) for name in names]
 
 
 def open_part(path: str, key: str, band_axis: BandAxis) -> Decoder:
+    if _version_of(path) == _HDF5:
+        return _open_hdf5(path, key)
     variables = _variables_in(path)
     shape, dtype = variables[key]
     size = _declared_size(path, variables)
@@ -59,13 +66,54 @@ def open_part(path: str, key: str, band_axis: BandAxis) -> Decoder:
 
 def _variables_in(path: str) -> Variables:
     """The shape and type of each array of numbers."""
-    if matlab.matfile_version(path, appendmat=False)[0] == 2:
-        raise InputError("MATLAB's format 7.3 is not supported. Save it with the option `-v7`.")
+    if _version_of(path) == _HDF5:
+        return _variables_in_hdf5(path)
+    if _version_of(path) == _TAGGED:
+        _check_complete(path)
     listed = matlab.whosmat(path, appendmat=False)
     return {name: (shape, _TYPES[kind]) for name, shape, kind in listed if kind in _TYPES}
 
 
+def _version_of(path: str) -> int:
+    return matlab.matfile_version(path, appendmat=False)[0]
+
+
+def _check_complete(path: str) -> None:
+    """SciPy lists the variables that are left in a cut-off file, and says nothing of the rest."""
+    size, position = Path(path).stat().st_size, 128
+    with Path(path).open("rb") as file:
+        is_little_endian = file.read(position).endswith(b"IM")
+        while position < size:
+            file.seek(position + 4)
+            position += 8 + int.from_bytes(file.read(4), "little" if is_little_endian else "big")
+    check_complete(size, position)
+
+
+def _variables_in_hdf5(path: str) -> Variables:
+    """GDAL lists arrays of two or more axes. HDF5 has their axes in the opposite order."""
+    from swarmseg.readers.formats.gdal import environment, open_dataset
+
+    with environment(), open_dataset(path, "HDF5") as dataset:
+        if dataset.count:  # an only array is opened without its name
+            shape = dataset.width, dataset.height, dataset.count
+            return {"": (shape if dataset.count > 1 else shape[:2], "")}
+        listed = dataset.tags(ns="SUBDATASETS").values()
+    found = (
+        re.match(r"\[([\dx]+)\] //(\w+) \(.*(integer|point|character)", text) for text in listed
+    )
+    return {one[2]: (tuple(map(int, one[1].split("x")))[::-1], "") for one in found if one}
+
+
+def _open_hdf5(path: str, name: str) -> Decoder:
+    from swarmseg.readers.formats.gdal import GdalDecoder
+
+    driver, pattern = ("HDF5Image", f'HDF5:"{{}}"://{name}') if name else ("HDF5", "{}")
+    return Turned(GdalDecoder(path, driver, pattern), _TRANSPOSED)
+
+
 def _declared_size(path: str, variables: Variables) -> tuple[int, int] | None:
+    if _version_of(path) == _HDF5:
+        return None
     scalars = {name.lower(): name for name, (shape, _) in variables.items() if shape == (1, 1)}
     for rows, columns in _SIZE_NAMES:
         if rows in scalars and columns in scalars:

@@ -3,9 +3,10 @@
 import warnings
 from pathlib import Path
 
-from swarmseg.readers.band_names import is_coordinate
+from swarmseg.errors import InputError
 from swarmseg.readers.decoder import Decoder, Part
 from swarmseg.readers.formats import BandAxis
+from swarmseg.readers.formats.coordinates import COLUMN_NAMES, ROW_NAMES, as_degrees, is_coordinate
 from swarmseg.readers.formats.gdal import GdalDecoder, environment, open_dataset
 
 
@@ -20,11 +21,20 @@ def list_parts(path: str) -> list[Part]:
 
 def open_part(path: str, key: str, band_axis: BandAxis) -> Decoder:
     _check_complete(path)
-    decoder = GdalDecoder(path, "netCDF", f'NETCDF:"{{}}":{key}' if key else "{}")
-    header = decoder.header
+    pattern = f'NETCDF:"{{}}":{key}' if key else "{}"
+    decoder = GdalDecoder(path, "netCDF", pattern)
     with environment():
-        dataset = decoder.handle.get()
-        axes = dataset.tags().get("NETCDF_DIM_EXTRA", "").strip("{}")
+        tags = decoder.handle.get().tags()
+    axes = tags.get("NETCDF_DIM_EXTRA", "").strip("{}")
+    if (ROW_NAMES | COLUMN_NAMES).intersection(axes.lower().split(",")):
+        raise InputError("Its rows and columns must be its last two axes, or be named `y` and `x`.")
+    if not decoder.header.is_georeferenced and "NC_GLOBAL#GDAL" not in tags:
+        # With no coordinates to go by, GDAL would turn it upside down.
+        decoder = GdalDecoder(path, "netCDF", pattern, GDAL_NETCDF_BOTTOMUP="NO")
+    header = decoder.header
+    is_in_degrees = any(key.endswith("#units") and tags[key] == "degrees_east" for key in tags)
+    if is_in_degrees and header.georeference.transform and not header.georeference.crs:
+        header.georeference = as_degrees(header.georeference.transform, header.notes)
     if axes and len(header.bands) > 1:
         header.notes.append(f"The steps along `{axes}` are taken as bands.")
     return decoder

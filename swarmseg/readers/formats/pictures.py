@@ -84,8 +84,8 @@ def _needs_gdal(picture: Any, path: str, driver: str) -> bool:
     if driver == "AVIF" or (driver, picture.mode) == ("PNM", "1"):
         return False
     if driver in ("PNG", "PNM") and picture.mode not in ("1", "P"):
-        tile = picture.tile[0]  # says how Pillow would unpack it
-        if tile.codec_name != "ppm_plain" and tile.args != picture.mode:
+        unpacking = picture.tile[0].args
+        if unpacking not in (picture.mode, (picture.mode, 255)):
             return True
     is_large = picture.height * picture.width > _MOST_PIXELS_DECODED_WHOLE
     return is_large or bool(endings.sidecars_of(path))

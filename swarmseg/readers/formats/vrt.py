@@ -14,6 +14,7 @@ _NAMING_A_FILE = {"sourcefilename", "sourcedataset"}
 _REMOTE = re.compile(r"^/vsi|\w://")
 _PART_OF_A_FILE = re.compile(r'(?i)NETCDF:"?(?P<a>.+?)"?:[^:]+|GTIFF_DIR:\d+:(?P<b>.+)')
 _DEEPEST_NESTING = 16
+_MOST_STRIPS_ACROSS = 8
 
 
 def list_parts(path: str) -> list[Part]:
@@ -29,15 +30,14 @@ def open_part(path: str, key: str, band_axis: formats.BandAxis) -> Decoder:
     header.files = [file for source in sources for file in (source, *endings.sidecars_of(source))]
     # GDAL reports blocks of its own, but the cost of a window is set by those of the sources.
     header.block = (1, 1)
-    rasters = [
-        file for file, found in sources.items() if found and found.module in ("tiff", "pictures")
-    ]
-    if rasters:
-        first = formats.open_part(rasters[0], "", None).header
-        is_picture = sources[rasters[0]].module == "pictures"  # type: ignore[union-attr]
-        if (is_picture or first.block[1] >= first.width) and 8 * first.width >= header.width:
-            header.block = (1, header.width)
-            header.sequential = first.sequential
+    for file, found in sources.items():
+        if found and found.module in ("tiff", "pictures"):
+            first = formats.open_part(file, "", None).header
+            if found.module == "pictures" or first.block[1] >= first.width:
+                is_narrow = header.width <= _MOST_STRIPS_ACROSS * first.width
+                header.block = (1, header.width if is_narrow else first.width)
+                header.sequential = first.sequential
+            break
     return decoder
 
 

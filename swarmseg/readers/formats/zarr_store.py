@@ -11,20 +11,26 @@ from typing import Any
 
 import zarr
 
-from swarmseg.readers.band_names import is_coordinate
 from swarmseg.readers.decoder import Band, Decoder, Part, Shared, check_size
 from swarmseg.readers.formats import BandAxis
 from swarmseg.readers.formats.arrays import ArrayDecoder, count_pages, guess_axes, unnamed
-from swarmseg.readers.formats.zarr_place import read_georeference
+from swarmseg.readers.formats.coordinates import (
+    COLUMN_NAMES,
+    ROW_NAMES,
+    is_coordinate,
+    read_georeference,
+)
 
-_ROW_NAMES = {"y", "lat", "latitude", "row", "rows", "line", "height", "northing"}
-_COLUMN_NAMES = {"x", "lon", "longitude", "col", "column", "columns", "width", "easting"}
 _BAND_NAMES = {"c", "band", "bands", "channel", "channels", "wavelength", "variable"}
 
 
 def list_parts(path: str) -> list[Part]:
     """A key is `array:page`."""
-    images = list(_find_images(_open(path, "")))
+    node = _open(path, "")
+    if isinstance(node, zarr.Group):
+        images = list(_find_images(node))
+    else:
+        images = [(node, _axes_of(node, _group_of(path, "")))] if node.ndim >= 2 else []
     parts = []
     for array, axes in images:
         count = count_pages(array.shape, axes or guess_axes(array.shape, None))
@@ -37,7 +43,7 @@ def list_parts(path: str) -> list[Part]:
 def open_part(path: str, key: str, band_axis: BandAxis) -> Decoder:
     name, _, page = key.rpartition(":")
     array = _open(path, name)
-    group = _open(path, name.rpartition("/")[0]) if name else None
+    group = _group_of(path, name)
     holder = Shared(partial(_open, path, name), array)
     if axes := _axes_of(array, group):
         decoder = ArrayDecoder(holder, array.shape, array.dtype, axes, int(page))
@@ -71,16 +77,19 @@ def _open(path: str, name: str) -> Any:
     return zarr.open(store, mode="r", path=name)
 
 
+def _group_of(path: str, name: str) -> Any:
+    """The group around an array, also if the array itself was given as the dataset."""
+    folder = Path(path, name).parent
+    is_group = (folder / ".zgroup").exists() or (folder / "zarr.json").exists()
+    return _open(str(folder), "") if is_group else None
+
+
 def _ome(group: Any) -> dict[str, Any]:
     return {} if group is None else group.attrs.get("ome", dict(group.attrs))
 
 
 def _find_images(node: Any) -> Iterator[tuple[Any, str]]:
     """Arrays and their axes. Lower resolutions, labels and coordinates are not images."""
-    if isinstance(node, zarr.Array):
-        if node.ndim >= 2:
-            yield node, _axes_of(node, None)
-        return
     pyramids = _ome(node).get("multiscales")
     if isinstance(pyramids, list) and "datasets" in pyramids[0]:
         members = [node[pyramid["datasets"][0]["path"]] for pyramid in pyramids]
@@ -106,7 +115,7 @@ def _axes_of(array: Any, group: Any) -> str:
         named = [{"name": axis} if isinstance(axis, str) else axis for axis in axes]
         is_band = [axis.get("type") == "channel" or axis["name"] == "c" for axis in named]
         return "".join("C" if band else "P" for band in is_band[:-2]) + "YX"
-    letters = dict.fromkeys(_ROW_NAMES, "Y") | dict.fromkeys(_COLUMN_NAMES, "X")
+    letters = dict.fromkeys(ROW_NAMES, "Y") | dict.fromkeys(COLUMN_NAMES, "X")
     letters |= dict.fromkeys(_BAND_NAMES, "C")
     axes = "".join(letters.get(name.lower(), "P") for name in _dimension_names(array))
     if axes.count("C") == 1 and axes.count("P") == 2 == len(axes) - 1:

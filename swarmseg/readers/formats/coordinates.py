@@ -1,18 +1,32 @@
-"""The georeferencing of a Zarr array, in the conventions of CF, rioxarray, GDAL and GeoZarr."""
+"""Named axes and their coordinates, in the conventions of CF, rioxarray, GDAL and GeoZarr."""
 
+import re
 from typing import Any
 
 import numpy as np
 
 from swarmseg.raster import Georeference
 
+ROW_NAMES = {"y", "lat", "latitude", "row", "rows", "line", "height", "northing"}
+COLUMN_NAMES = {"x", "lon", "longitude", "col", "column", "columns", "width", "easting"}
 _MOST_UNEVENNESS = 0.05  # of a pixel; coordinates are often float32
+
+
+def is_coordinate(variable: str) -> bool:
+    """Whether a variable of two or more axes holds positions and not pixels."""
+    pattern = r"(?i).*(_bnds|_bounds)|(.*/)?(nav_|x)?(lat|lon|long|latitude|longitude)"
+    return bool(re.fullmatch(pattern, variable))
+
+
+def as_degrees(transform: list[float], notes: list[str]) -> Georeference:
+    notes.append("It has longitudes and latitudes but no CRS; WGS 84 is assumed.")
+    return Georeference(_crs_of({"crs": "EPSG:4326"}), transform)
 
 
 def read_georeference(
     array: Any, group: Any, dimensions: dict[str, str], notes: list[str]
 ) -> Georeference:
-    """`dimensions` names the axes Y and X, if the store does."""
+    """Of a Zarr array. `dimensions` names the axes Y and X, if the store does."""
     siblings = {} if group is None else group
     attributes = {} if group is None else dict(group.attrs)
     mapping = array.attrs.get("grid_mapping", "spatial_ref")
@@ -32,8 +46,7 @@ def read_georeference(
                 notes.append("Its coordinates are not evenly spaced, so it is not georeferenced.")
     crs = _crs_of(attributes)
     if transform and not crs and names[0].lower().startswith("lon"):
-        crs = _crs_of({"crs": "EPSG:4326"})
-        notes.append("It has longitudes and latitudes but no CRS; WGS 84 is assumed.")
+        return as_degrees(transform, notes)
     return Georeference(crs, transform)
 
 
