@@ -16,6 +16,7 @@ from swarmseg.optimisers.operators import Swarm, roulette
 _CELLS_FOR_EACH_CENTRE = 128
 _FEWEST_CELLS, _MOST_CELLS = 1024, 8192
 _HARDEST_SHAKE = 0.5
+_BLUR = 0.002  # as a share of the error that is hidden inside the cells
 
 
 def n_cells(k: int) -> int:
@@ -43,6 +44,7 @@ class Clustering(CentreProblem):
         self.k, self.fuzziness, self.init, self.all_pixels = k, fuzziness, init, all_pixels
         self.points, self.summary = points, points.summary(n_cells(k))
         self.cloud = self.summary.fine if fine else self.summary.coarse
+        self.blur = 0.0 if all_pixels else _BLUR * (self.cloud.lost - self.summary.left_out)
         if self.summary.axes is None:
             low, high = points.frame.enter(np.array([points.low, points.high]))
         else:

@@ -8,6 +8,7 @@ from swarmseg.clustering.axes import principal_axes
 from swarmseg.clustering.cloud import Cloud
 from swarmseg.kernels import cells
 from swarmseg.kernels.blocks import Frame, pack, points_at
+from swarmseg.kernels.tree import grow_tree
 
 MAX_AXES = 24  # with more bands than this, the cells lie in that many principal components
 _MAX_PLAIN_BANDS = 4  # with more, cuts follow the principal axes, as bands tend to be alike
@@ -21,6 +22,7 @@ class Summary(NamedTuple):
     coarse: Cloud  # for the search; the fine cells only decide between its best results
     axes: np.ndarray | None = None  # (MAX_AXES, n_bands), if the cells lie in components
     rest: np.ndarray | None = None  # (n_bands,): the part of the mean that those cannot express
+    left_out: float = 0.0  # the mean error off those components
 
     def to_bands(self, centres: np.ndarray) -> np.ndarray:
         """Centres among the cells, (..., n_coordinates), as (..., n_bands)."""
@@ -36,7 +38,7 @@ def summarise(cloud: Cloud, n_cells: int) -> Summary:
         cloud, axes, rest = _in_components(cloud)
     # Many cells serve many clusters, whose optima lie closer and take finer cells to rank.
     fine = _condense(cloud, n_cells * (4 if n_cells <= _FEW_CELLS else 8))
-    return Summary(fine, _condense(fine, n_cells), axes, rest)
+    return Summary(fine, _condense(fine, n_cells), axes, rest, cloud.lost)
 
 
 def _condense(cloud: Cloud, n_cells: int) -> Cloud:
@@ -47,7 +49,7 @@ def _condense(cloud: Cloud, n_cells: int) -> Cloud:
     if cloud.n_bands > _MAX_PLAIN_BANDS:
         guide = cells.project(cloud.blocks, _axes(cloud, errors))
     chosen, weights = _telling_points(cloud, errors, _POINTS_FOR_EACH_CELL * n_cells)
-    tree = cells.grow_tree(points_at(guide, chosen), weights, n_cells)
+    tree = grow_tree(points_at(guide, chosen), weights, n_cells)
     means, weights, spreads = cells.gather(tree, guide, cloud.blocks, cloud.weights, cloud.spreads)
     unchanged = Frame(np.zeros(cloud.n_bands), 1.0).conversion()
     return Cloud.of(pack(means.T.copy(), unchanged), len(means), cloud.extent, weights, spreads)

@@ -25,10 +25,10 @@ _FINAL_PATIENCE = 0.4  # as a share of the swarms'
 _LEAST_BUDGET_TO_SHARE = 500  # for each swarm; less would not pay for their starts
 _WORK_WORTH_THREADS = 50_000  # centres x cells x bands, in a swarm
 _PASSES_IN_A_SWARM = 200  # for each that a finalist takes
-# Cells misjudge a solution by up to about this share of the error that they hide.
-_DOUBT = 0.02
+_DOUBT = 10  # cells can misjudge a solution by this many times their blur
 _MOST_FINALISTS = 4
-_FINALISTS_EFFORT = Effort(tolerance=1e-6, transfers=True)
+_FINALISTS_TOLERANCE = 1e-6
+_SETTLED_IN_BLUR = 0.01
 
 
 def search_in_swarms(
@@ -73,13 +73,15 @@ def _entrants(results: list[Result]) -> np.ndarray:
 def _decide(final: Result, problem: Clustering) -> Result | None:
     """Settle the final's leaders on the points, if the cells leave doubt as to which is best."""
     positions, costs, _ = final.state
-    is_close = (costs < costs[0] + _DOUBT * problem.cloud.lost) & ~are_copies(costs)
+    is_close = (costs < costs[0] + _DOUBT * problem.blur) & ~are_copies(costs)
     if is_close.sum() < 2:
         return None
     cloud, finalists = problem.points.cloud, problem.centres(positions[is_close][:_MOST_FINALISTS])
+    tolerance = max(_FINALISTS_TOLERANCE, _SETTLED_IN_BLUR * problem.blur / final.cost)
+    effort = Effort(tolerance=tolerance, transfers=True)
 
     def settle(centres: np.ndarray) -> Settled:
-        return cloud.settle(centres[None], problem.fuzziness, _FINALISTS_EFFORT)
+        return cloud.settle(centres[None], problem.fuzziness, effort)
 
     outcomes = _each(settle, finalists, problem.k * cloud.n * cloud.n_bands // _PASSES_IN_A_SWARM)
     best = min(outcomes, key=lambda outcome: outcome.costs[0])

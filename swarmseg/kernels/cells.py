@@ -1,41 +1,12 @@
-"""Condensing points into cells: a tree of cuts is grown on a few, and all are dropped down it."""
-
-from typing import NamedTuple
+"""Passes over all points that condense them into cells."""
 
 import numpy as np
 
 from swarmseg.kernels.blocks import empty_lanes
-from swarmseg.kernels.compiling import inline, kernel
+from swarmseg.kernels.compiling import kernel
 from swarmseg.kernels.lanes import WIDTH, load, multiply_add, splat, store
 from swarmseg.kernels.nearest import distance_to
-
-# A sweep cuts every cell whose error is at least this share of the largest.
-_WORTH_CUTTING = 0.7
-
-
-class Tree(NamedTuple):
-    """A point at a node goes on to `child + (point[band] > cut)`. A leaf leads to itself."""
-
-    band: np.ndarray  # (n_nodes,) uint32
-    cut: np.ndarray  # (n_nodes,) float32
-    child: np.ndarray  # (n_nodes,) uint32
-
-
-def grow_tree(points: np.ndarray, weights: np.ndarray, n_cells: int) -> Tree:
-    """Cut the cells of largest error at the mean of their widest band; points are (n, n_bands)."""
-    n_nodes = 2 * n_cells - 1
-    tree = Tree(
-        np.zeros(n_nodes, np.uint32),
-        np.zeros(n_nodes, np.float32),
-        np.arange(n_nodes, dtype=np.uint32),
-    )
-    columns = np.empty((points.shape[1] + 1, len(points)), np.float32)
-    columns[:-1], columns[-1] = points.T, weights
-    order, spans = np.arange(len(points), dtype=np.uint32), np.zeros((n_nodes, 2), np.uintp)
-    spans[0, 1] = len(points)
-    _grow(columns, order, spans, np.zeros(n_nodes), *tree)
-    tree.cut[tree.child == np.arange(n_nodes)] = np.inf
-    return tree
+from swarmseg.kernels.tree import Tree, leaves
 
 
 def gather(
@@ -48,20 +19,11 @@ def gather(
     totals = np.zeros((len(tree.cut), blocks.shape[1] + 2))
     anchors = np.zeros((len(tree.cut), blocks.shape[1]), np.float32)
     _gather(*tree, guide, blocks, weights, spreads, np.empty(WIDTH, np.uint32), anchors, totals)
-    cells = _left_to_right(tree)
+    cells = leaves(tree)
     cells = cells[totals[cells, -1] > 0]
     moments = totals[cells, :-1] / totals[cells, -1:]
     variances = moments[:, -1] - np.square(moments[:, :-1]).sum(axis=1)
     return anchors[cells] + moments[:, :-1], totals[cells, -1], np.maximum(variances, 0)
-
-
-def _left_to_right(tree: Tree) -> np.ndarray:
-    nodes = np.zeros(1, np.intp)
-    while (is_cut := tree.child[nodes] != nodes).any():
-        pairs = tree.child[nodes].repeat(1 + is_cut).astype(np.intp)
-        pairs[(1 + is_cut).cumsum()[is_cut] - 1] += 1
-        nodes = pairs
-    return nodes
 
 
 def distances_to(blocks: np.ndarray, centre: np.ndarray) -> np.ndarray:
@@ -95,82 +57,6 @@ def first_distinct(values: np.ndarray, found: np.ndarray) -> int:
             if count == len(found):
                 break
     return count
-
-
-@kernel
-def _grow(
-    columns: np.ndarray,
-    order: np.ndarray,
-    spans: np.ndarray,
-    errors: np.ndarray,
-    bands: np.ndarray,
-    cuts: np.ndarray,
-    children: np.ndarray,
-) -> None:
-    """A node's points are `order[start:stop]`, by its span. The last column is their weight."""
-    n_nodes, n_measured = 1, 0
-    while n_nodes < len(errors):
-        largest = 0.0
-        for node in range(n_nodes):
-            if node >= n_measured:
-                measures = _measure(columns, order, spans[node, 0], spans[node, 1])
-                errors[node], bands[node], cuts[node] = measures
-            largest = errors[node] if errors[node] > largest else largest
-        if largest == 0:
-            break
-        n_measured = n_nodes
-        for node in range(n_measured):
-            if errors[node] >= _WORTH_CUTTING * largest and n_nodes < len(errors):
-                start, stop = spans[node, 0], spans[node, 1]
-                middle = _partition(columns[bands[node]], order, start, stop, cuts, node)
-                errors[node] = 0
-                if start < middle < stop:
-                    spans[n_nodes, 0], spans[n_nodes, 1] = start, middle
-                    spans[n_nodes + 1, 0], spans[n_nodes + 1, 1] = middle, stop
-                    children[node] = n_nodes
-                    n_nodes += 2
-
-
-@inline
-def _partition(
-    values: np.ndarray, order: np.ndarray, start: int, stop: int, cuts: np.ndarray, node: int
-) -> int:
-    """Put the points up to the node's cut first, and return where the others start.
-
-    The cut then moves to the middle of its gap, as points that were not looked at may lie there.
-    """
-    middle, cut = start, cuts[node]
-    below, above = np.float32(-np.inf), np.float32(np.inf)
-    for place in range(start, stop):
-        point = order[place]
-        order[place], order[middle] = order[middle], point
-        value = values[point]
-        middle += np.uintp(value <= cut)
-        below = value if (value <= cut) & (value > below) else below
-        above = value if (value > cut) & (value < above) else above
-    halfway = np.float32((below + above) / 2)
-    cuts[node] = halfway if halfway < above else cut
-    return middle
-
-
-@inline
-def _measure(
-    columns: np.ndarray, order: np.ndarray, start: int, stop: int
-) -> tuple[float, int, float]:
-    """The error of a cell's widest band, that band, and its mean."""
-    weights, largest, widest, cut = np.uintp(len(columns) - 1), 0.0, 0, 0.0
-    for band in range(len(columns) - 1):
-        anchor = np.float64(columns[band, order[start]])
-        mass = first = second = 0.0
-        for place in range(start, stop):
-            weight, value = columns[weights, order[place]], columns[band, order[place]] - anchor
-            mass += weight
-            first += weight * value
-            second += weight * value * value
-        error = second - first * first / mass
-        if error > largest:
-            largest, widest, cut = error, band, anchor + first / mass
-    return largest, widest, cut
 
 
 @kernel

@@ -28,6 +28,7 @@ class CentreProblem(Problem):
     """
 
     k: int
+    blur: float  # differences of cost below this say little, as the data are only summarised
 
     @abstractmethod
     def settle(self, points: np.ndarray, effort: Effort, evaluations: int) -> tuple[Swarm, int]:

@@ -18,6 +18,9 @@ _RIVALS = 2
 _ONE_SHAKEN_IN = 4
 _HOPE = 1.002  # a child within this factor of the worst member is settled to the end
 _REAL_GAIN = 5e-5
+_SETTLED_IN_BLUR = 0.1
+_CLEAR_LEAD = 1.05
+_HASTE = 4  # patience runs out this much faster behind a clear leader
 
 
 class Members(NamedTuple):
@@ -59,12 +62,15 @@ class Memetic(Optimiser):
             shaken = problem.inner.shake(few, members.costs[0], rng)
             return np.vstack([shaken, problem.inner.relocate(others, moves, _RIVALS, rng)])
 
-        effort = Effort(self.rounds, self.tolerance, members.costs.max() * _HOPE, transfers=True)
+        blur, best = problem.inner.blur, members.costs[0]
+        tolerance = max(self.tolerance, _SETTLED_IN_BLUR * blur / best) if blur else self.tolerance
+        effort = Effort(self.rounds, tolerance, members.costs.max() * _HOPE, transfers=True)
         children = settled(problem, propose, n, 1, effort, rng)
         positions = np.concatenate([members.positions, children.positions])
         positions, costs = survivors(positions, np.concatenate([members.costs, children.costs]), n)
-        has_gained = costs[0] < members.costs[0] * (1 - _REAL_GAIN)
-        return Members(positions, costs, self.patience * k if has_gained else members.patience - 1)
+        if costs[0] < best - max(_REAL_GAIN * best, blur):
+            return Members(positions, costs, self.patience * k)
+        return Members(positions, costs, members.patience - (_HASTE if is_clear(costs) else 1))
 
     def reason_to_stop(self, members: Members) -> str | None:
         return "patience" if members.patience <= 0 else None
@@ -110,6 +116,11 @@ def survivors(positions: np.ndarray, costs: np.ndarray, n: int) -> Swarm:
     order = costs.argsort(kind="stable")
     kept = order[are_copies(costs[order]).argsort(kind="stable")[:n]]
     return Swarm(positions[kept], costs[kept])
+
+
+def is_clear(costs: np.ndarray) -> bool:
+    """Whether the first is far ahead of every other optimum, as when clusters lie well apart."""
+    return bool((costs[~are_copies(costs)][1:] > costs[0] * _CLEAR_LEAD).all())
 
 
 def are_copies(costs: np.ndarray) -> np.ndarray:
