@@ -140,7 +140,7 @@ def test_an_array_that_is_given_by_its_own_path_keeps_its_groups_coordinates(tmp
 def test_a_netcdf_variable_without_coordinates_is_read_as_stored(tmp_path):
     pixels = noise(8, 9, 3, dtype=np.int16)
     variables = {"grey": (("y", "x"), pixels[..., 0]), "cube": (("y", "x", "band"), pixels)}
-    variables["odd"] = ("row", "column", "band"), pixels
+    variables["odd"] = ("row", "column", "wavelength"), pixels
     path = save(xarray.Dataset(variables), tmp_path, "netcdf")
     np.testing.assert_array_equal(read(f"{path}#grey").pixels[0], pixels[..., 0])
     np.testing.assert_array_equal(read(f"{path}#cube").pixels, pixels.transpose(2, 0, 1))

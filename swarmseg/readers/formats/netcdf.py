@@ -27,7 +27,7 @@ def open_part(path: str, key: str, band_axis: BandAxis) -> Decoder:
         tags = decoder.handle.get().tags()
     axes = tags.get("NETCDF_DIM_EXTRA", "").strip("{}")
     if (ROW_NAMES | COLUMN_NAMES).intersection(axes.lower().split(",")):
-        raise InputError("Its rows and columns must be its last two axes, or be named `y` and `x`.")
+        raise InputError("Its rows and columns must be its last two axes. Transpose it.")
     if not decoder.header.is_georeferenced and "NC_GLOBAL#GDAL" not in tags:
         # With no coordinates to go by, GDAL would turn it upside down.
         decoder = GdalDecoder(path, "netCDF", pattern, GDAL_NETCDF_BOTTOMUP="NO")
