@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from swarmseg.errors import InputError
+from swarmseg.errors import InputError, listed
 from swarmseg.features.cielab import to_cielab
 from swarmseg.features.derived import Derived, band_in_units, float_type, with_float_bands
 from swarmseg.raster import Raster, RasterInfo, Tile
@@ -87,7 +87,7 @@ def _given_band(band: str, index: str, info: RasterInfo, chosen: list[int | str]
             return known.index(band.casefold())
     raise InputError(
         f"The index {index} in `indices` needs band {band}, which is not one of the bands in use: "
-        f"{_listed(info)}."
+        f"{listed(info.band_names)}."
     )
 
 
@@ -106,11 +106,7 @@ def _band_of_role(role: str, index: str, info: RasterInfo) -> int:
         return 3
     first, second = _ROLES_OF_INDEX[index]
     raise InputError(
-        f"{index.upper()} needs the {role} band, but no band is known to be that: {_listed(info)}. "
+        f"{index.upper()} needs the {role} band, but no band is known to be that: "
+        f"{listed(info.band_names)}. "
         f"Give `indices` the two bands instead, by name or number, in the order {first}/{second}."
     )
-
-
-def _listed(info: RasterInfo) -> str:
-    names = info.band_names
-    return ", ".join(names if len(names) <= 16 else [*names[:3], "...", names[-1]])

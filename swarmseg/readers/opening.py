@@ -1,5 +1,6 @@
 """Finding the images in an input, and opening them."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -53,8 +54,13 @@ def open_labels(path: str | Path, page: str = "") -> ImageRaster:
 class ArrayRaster(ImageRaster):
     """A NumPy (also masked), Zarr or Dask array of (height, width) or (height, width, bands)."""
 
-    def __init__(self, array: Any, settings: "Settings") -> None:
+    def __init__(
+        self, array: Any, settings: "Settings", described: Sequence[dict[str, Any]] = ()
+    ) -> None:
+        """`described` has what the caller knows of each band, such as its name and nodata."""
         decoder = in_memory(array, settings.band_axis or "last")
+        for index, known in enumerate(described):
+            decoder.header.bands[index] = replace(decoder.header.bands[index], **known)
         super().__init__(decoder, bands=settings.bands, nodata=settings.nodata, tile=settings.tile)
 
 

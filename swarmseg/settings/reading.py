@@ -4,11 +4,18 @@ import math
 import re
 from typing import Annotated, Literal
 
-from pydantic import Field, PositiveInt, field_validator
+from pydantic import AfterValidator, Field, field_validator
 
 from swarmseg.settings.fields import Group, OneOrMore
 
-Band = Annotated[PositiveInt | str, Field(union_mode="left_to_right")]
+
+def _counted_from_one(band: int | str) -> int | str:
+    if isinstance(band, int) and band < 1:
+        raise ValueError("bands are counted from 1")
+    return band
+
+
+Band = Annotated[int | str, Field(union_mode="left_to_right"), AfterValidator(_counted_from_one)]
 
 
 class Reading(Group):
