@@ -35,7 +35,6 @@ from skimage.metrics import structural_similarity
 
 import swarmseg
 from swarmseg import metrics, readers
-from swarmseg.api.containers import Container
 from swarmseg.raster import ArrayLabels
 from swarmseg.settings import Settings
 
@@ -136,7 +135,7 @@ class Comparison:
         result = swarmseg.segment(path, nodata="none", scale="none")
         centres, bands = result.centres, result.model.bands
         labels = ArrayLabels(result.labels, len(centres))
-        held = Container(pixels, Settings(band_axis="first")).raster
+        held = readers.ArrayRaster(pixels, Settings(band_axis="first"))
         case = metrics.Case(
             held, held, labels, centres, centres, centres, None, np.array(bands.low),
             np.array(bands.high), [""] * len(centres), result.model.colours,

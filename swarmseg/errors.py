@@ -46,3 +46,8 @@ def explain(error: SwarmsegError | OSError) -> str:
     if isinstance(error, OSError) and error.filename:
         return f"swarmseg: Cannot use {error.filename}: {error.strerror}."
     return f"swarmseg: {error}"
+
+
+def listed(names: list[str]) -> str:
+    """Names for a message, shortened if they are many."""
+    return ", ".join(names if len(names) <= 16 else [*names[:3], "...", names[-1]])

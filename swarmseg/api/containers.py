@@ -1,16 +1,14 @@
 """Arrays in, and the same kind out. Dask and xarray are imported only if the caller uses them."""
 
 import sys
-from dataclasses import replace
 from typing import Any
 from uuid import uuid4
 
 import numpy as np
 
 from swarmseg.errors import InputError
-from swarmseg.raster import Labels, Raster
-from swarmseg.readers.formats.arrays import in_memory
-from swarmseg.readers.image import ImageRaster
+from swarmseg.raster import Labels
+from swarmseg.readers import ArrayRaster
 from swarmseg.settings import Settings
 from swarmseg.tiles import Window
 
@@ -24,25 +22,17 @@ class Container:
     def __init__(self, image: Any, settings: Settings) -> None:
         xarray = sys.modules.get("xarray")
         self._is_dataset = bool(xarray and isinstance(image, xarray.Dataset))
-        self._cube, band_axis = None, settings.band_axis
+        self._cube = None
         bands: list[dict[str, Any]] = []
         if xarray and isinstance(image, xarray.DataArray | xarray.Dataset):
             self._cube, bands = _from_dataset(image) if self._is_dataset else _from_array(image)
-            image, band_axis = self._cube.data, "last"
-        elif not band_axis:
+            image, settings = self._cube.data, settings.model_copy(update={"band_axis": "last"})
+        elif not settings.band_axis:
             _refuse_bands_first(np.shape(image))
-        decoder = in_memory(image, band_axis or "last")
-        if bands:
-            plain = decoder.header.bands
-            decoder.header.bands = [
-                replace(band, **said) for band, said in zip(plain, bands, strict=True)
-            ]
-        self.raster: Raster = ImageRaster(
-            decoder, bands=settings.bands, nodata=settings.nodata, tile=settings.tile
-        )
+        self.raster = ArrayRaster(image, settings, bands)
         self.is_lazy = hasattr(image, "dask")
         if self.is_lazy:
-            self._chunks = image.chunks[-2:] if band_axis == "first" else image.chunks[:2]
+            self._chunks = image.chunks[-2:] if settings.band_axis == "first" else image.chunks[:2]
 
     def lazy(self, labels: Labels, keep: object) -> Any:
         """A Dask array in the image's chunks, which holds on to `keep` while it exists."""

@@ -9,9 +9,8 @@ import click
 from humanfriendly import format_size
 
 from swarmseg import readers
-from swarmseg.errors import InputError
+from swarmseg.errors import InputError, listed
 from swarmseg.model.adopting import resolve_settings
-from swarmseg.model.bands import listed
 from swarmseg.planning.folders import cache_bytes, with_absolute_paths
 from swarmseg.planning.survey import as_image, find_inputs
 from swarmseg.raster import Georeference

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from swarmseg.errors import InputError
+from swarmseg.errors import InputError, listed
 from swarmseg.raster import RasterInfo
 from swarmseg.sampling import Sample
 
@@ -63,7 +63,3 @@ class Bands(NamedTuple):
 
 def _folded(bands: Bands) -> list[str]:
     return [name.casefold() for name in bands.names]
-
-
-def listed(names: list[str]) -> str:
-    return ", ".join(names if len(names) <= 14 else [*names[:3], "...", names[-1]])
