@@ -23,20 +23,21 @@ def is_still_rising(errors: np.ndarray) -> bool:
 def choose_k(errors: np.ndarray) -> tuple[int, str]:
     """The k to use, and a sentence that says how it was chosen."""
     best = 2 + int(_variance_ratios(errors[: SWEEP[-1]]).argmax())
-    sharpness = _sharpness(errors)
+    sharpness, swept = _sharpness(errors), f"k = 2 to {len(errors)}"
     elbow = max(sharpness, key=lambda k: sharpness[k])
-    swept = f"k = 2 to {len(errors)}"
     is_rising = is_still_rising(errors)
+    is_at_an_end = is_rising or (best == SWEEP[0] and sharpness[best] < _SHARP)
     # On one band the ratio also rises with each split of a true class, so an elbow overrules it.
-    if sharpness[elbow] >= (_SHARP if is_rising else max(_SHARP, _MUCH_SHARPER * sharpness[best])):
+    needed = _SHARP if is_at_an_end else max(_SHARP, _MUCH_SHARPER * sharpness[best])
+    if sharpness[elbow] >= needed:
         return elbow, f"k = {elbow} was chosen at the sharp elbow of the error curve over {swept}."
-    if not is_rising:
-        caveat = " That is the low end of the range; `dnaf` may find more." if best == 2 else ""
-        return best, f"k = {best} was chosen for the largest variance ratio over {swept}.{caveat}"
+    if not is_at_an_end:
+        return best, f"k = {best} was chosen for the largest variance ratio over {swept}."
     knee = _knee(errors)
+    end = f"still rising at k = {SWEEP[-1]}" if is_rising else "largest at the start of the range"
     return knee, (
         f"k = {knee} was chosen at the knee of the error curve over {swept}, because the variance "
-        f"ratio was still rising at k = {SWEEP[-1]}. The values form no distinct clusters."
+        f"ratio was {end}. The values form no distinct clusters."
     )
 
 

@@ -4,6 +4,7 @@ Independent swarms search the summary's coarse cells. Their members meet in a fi
 cells, and those that end too close to call are told apart on the points themselves.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -21,7 +22,7 @@ from swarmseg.optimisers.memetic import Final, Memetic, are_copies
 
 Outcome = TypeVar("Outcome")
 
-_FINAL_PATIENCE = 0.4  # as a share of the swarms'
+_FINAL_SHARE = 0.4  # of the swarms' patience and iterations
 _LEAST_BUDGET_TO_SHARE = 500  # for each swarm; less would not pay for their starts
 _WORK_WORTH_THREADS = 50_000  # centres x cells x bands, in a swarm
 _PASSES_IN_A_SWARM = 200  # for each that a finalist takes
@@ -55,9 +56,12 @@ def search_in_swarms(
     if budget is None and problem.fuzziness is None:
         # Grey values are few and heavy, which traps K-means; but along a line the optimum is known.
         entrants = np.vstack([entrants, problem.best_on_line(results[0].cost / 2)])
-    final = Final(
-        **asdict(replace(method, patience=method.patience * _FINAL_PATIENCE)), entrants=entrants
+    patience, iterations = (
+        method.patience * _FINAL_SHARE,
+        math.ceil(method.iterations * _FINAL_SHARE),
     )
+    shorter = replace(method, patience=patience, iterations=iterations)
+    final = Final(**asdict(shorter), entrants=entrants)
     results.append(run(final, problem, method.swarms, left))
     if budget is None and (decided := _decide(results[-1], problem)):
         return _joined([*results, decided], decided.point)

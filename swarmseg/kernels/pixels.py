@@ -139,8 +139,10 @@ def _frame_of(centres: np.ndarray, n_bands: int) -> Frame:
 def _packed_beside(
     centres: np.ndarray, values: np.ndarray, gain: Any, offset: Any
 ) -> tuple[np.ndarray, np.ndarray, Frame]:
-    frame = _frame_of(centres, len(values))
-    frame = frame._replace(unit=frame.unit * 2**32)  # room for pixels far beyond the centres
+    origin = _frame_of(centres, len(values)).origin
+    some = values[:, :: values.shape[1] // WIDTH + 1].T * np.asarray(gain, float) + offset
+    # The centres alone can lie together. The margin is for values that were not looked at.
+    frame = Frame.around(centres.T, np.abs(np.vstack([centres, some]) - origin).max() * 2**16)
     return pack(values, frame.conversion(gain, offset)), frame.enter(centres), frame
 
 

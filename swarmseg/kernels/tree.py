@@ -1,6 +1,6 @@
 """A tree of cuts that divides points into cells of much the same squared error."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -84,7 +84,7 @@ def _grow(
 
 @inline
 def _partition(
-    values: np.ndarray, order: np.ndarray, start: int, stop: int, cuts: np.ndarray, node: int
+    values: np.ndarray, order: np.ndarray, start: Any, stop: int, cuts: np.ndarray, node: int
 ) -> int:
     """Put the points up to the node's cut first, and return where the others start.
 

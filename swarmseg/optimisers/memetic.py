@@ -35,8 +35,8 @@ class Memetic(Optimiser):
 
     population: int = population_of(8)
     iterations: int = iterations_of(60)
-    patience: float = parameter(0.5, "Stop after this many iterations per centre without a gain.")
-    swarms: int = parameter(2, "Independent swarms, whose best members meet in a final.", 1, 1024)
+    patience: float = parameter(0.4, "Stop after this many iterations per centre without a gain.")
+    swarms: int = parameter(3, "Independent swarms, whose best members meet in a final.", 1, 1024)
     rounds: int = parameter(100, "The most rounds of K-means or FCM after a move.", 1, 10**6)
     tolerance: float = parameter(1e-5, "A move has settled once a round gains this share.", 0, 1)
 

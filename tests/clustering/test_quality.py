@@ -7,6 +7,7 @@ import pytest
 import rasterio
 from skimage import data
 from sklearn.cluster import KMeans
+from threadpoolctl import threadpool_limits
 
 from swarmseg import methods
 from swarmseg.kernels.pixels import memberships
@@ -63,7 +64,8 @@ def test_fcm_converges_to_the_known_values(camera, method):
     ],
 )
 def test_the_default_is_no_worse_than_ten_starts_of_scikit_learn(values, k):
-    peer = KMeans(k, n_init=10, random_state=0).fit(values.T.astype(float)).cluster_centers_
+    with threadpool_limits(1):  # its threads spin on a busy machine
+        peer = KMeans(k, n_init=10, random_state=0).fit(values.T.astype(float)).cluster_centers_
     for seed in range(3):
         final = fit(values, k, seed=seed)[1]
         assert final.objective == pytest.approx(mean_error(values, final.centres), rel=1e-9)

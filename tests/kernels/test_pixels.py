@@ -95,6 +95,13 @@ def test_a_perfect_fit_has_no_error(m):
     assert pixels.tile_objective(*whole(raster), centres, m) == 0
 
 
+def test_one_centre_all_but_at_zero_has_the_same_error_in_both_objectives():
+    raster = MemoryRaster(np.random.default_rng(0).standard_normal((2, 9, 9)))
+    for m in (None, 2):
+        error = pixels.tile_objective(*whole(raster), np.full((1, 2), 1e-19), m)
+        assert error == pytest.approx(np.square(raster.pixels).sum())
+
+
 def test_a_tile_with_no_valid_pixel_has_no_error_and_no_membership():
     raster, _, centres = scene("u1")
     raster.valid[:] = False
