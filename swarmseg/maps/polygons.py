@@ -16,7 +16,7 @@ from swarmseg.maps.legend import Legend
 from swarmseg.maps.tracing.sweep import Polygons, trace_polygons
 from swarmseg.raster import Georeference, Labels
 from swarmseg.writers.sidecars import remove_sidecars
-from swarmseg.writers.spool import scratch_beside
+from swarmseg.writers.spool import plainly_named, scratch_beside
 
 _PIXEL_COORDINATES = (1, 0, 0, 0, 1, 0)
 _one_writer = threading.Lock()  # GDAL's options and the filters of warnings are the whole process's
@@ -29,8 +29,8 @@ def write_polygons(path: Path, labels: Labels, georeference: Georeference, legen
     crs = georeference.crs if georeference.transform else None
     batches = trace_polygons(labels, transform, areas or PixelAreas.all_equal(np.nan))
     # A folder, because a killed SQLite leaves a journal that would be played into the next file.
-    with scratch_beside(path) as scratch:
-        partial = scratch / path.name
+    with scratch_beside(path) as scratch, plainly_named(scratch) as link:
+        partial = link / path.name
         for batch in batches:
             _append(partial, batch, crs, legend)
         _check_index(partial)

@@ -9,6 +9,7 @@ from xml.etree import ElementTree
 import tifffile
 
 from swarmseg.raster import Georeference
+from swarmseg.writers.spool import plainly_named
 
 Tag = tuple[Any, ...]  # as tifffile takes one: code, type, count, value, whether to write it once
 
@@ -24,7 +25,8 @@ def encode_georeference(
     if georeference == Georeference():
         return [], []
     sample, sidecar = scratch / "sample.tif", scratch / "sample.tif.aux.xml"
-    _write_sample(sample, georeference)
+    with plainly_named(scratch) as link:
+        _write_sample(link / sample.name, georeference)
     with tifffile.TiffFile(sample) as tiff:
         found = [tag for tag in tiff.pages.first.tags if tag.code in _CODES]
         tags: list[Tag] = [tag.astuple() for tag in found]

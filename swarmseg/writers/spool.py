@@ -7,6 +7,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 
@@ -47,3 +48,12 @@ def scratch_beside(path: Path) -> Iterator[Path]:
         yield folder
     finally:
         shutil.rmtree(folder, ignore_errors=True)  # after a failure, workers may still be writing
+
+
+@contextmanager
+def plainly_named(folder: Path) -> Iterator[Path]:
+    """A link to the folder, for GDAL's bindings: they parse a path as a URL, in UTF-8 only."""
+    with TemporaryDirectory(prefix="swarmseg-") as temporary:
+        link = Path(temporary, "folder")
+        link.symlink_to(folder)
+        yield link

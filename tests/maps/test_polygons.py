@@ -138,3 +138,12 @@ def test_a_region_too_intricate_to_store_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(sweep, "_MOST_CORNERS", 100)
     with pytest.raises(InputError, match="majority"):
         write(tmp_path / "a.gpkg", speckle(60))
+
+
+@pytest.mark.parametrize("name", ["wow!.tif", "two\nlines.tif", "a;b?c#1", "caf\udce9.tif"])
+def test_the_folder_may_have_any_name(tmp_path, name):
+    path = tmp_path / name / "polygons.gpkg"
+    write_polygons(path, ArrayLabels(np.array([[1, 1, 2]]), 3), UTM, LEGEND)
+    assert list(tmp_path.rglob("*")) == [path.parent, path]
+    _, _, wkb, _ = pyogrio.raw.read(path.rename(tmp_path / "plain.gpkg"))
+    assert sorted(shapely.area(shapely.from_wkb(wkb))) == [100, 200]

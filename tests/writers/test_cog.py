@@ -38,6 +38,12 @@ def write(path, classes, k=5, georeference=UTM, side=1024, names=None):
     return path
 
 
+def test_a_folder_whose_name_is_not_utf8_gets_a_georeferenced_map(tmp_path):
+    path = write(tmp_path / "caf\udce9.tif" / "labels.tif", speckle(4, 4))
+    with rasterio.open(path.rename(tmp_path / "plain.tif")) as written:
+        assert (written.crs.to_epsg(), list(written.transform[:6])) == (32633, UTM.transform)
+
+
 @pytest.mark.parametrize(
     "shape", [(1, 1), (321, 481), (513, 512), (1030, 1024), (1, 9000), (2100, 3), (1025, 2050)]
 )
