@@ -52,15 +52,18 @@ def find_peaks(
         votes.append(_vote(search, finder, density))
     counts = [len(vote.peaks) for vote in votes]
     winner = votes[counts.index(min(multimode(counts)))]
+    centres = space.leave(winner.peaks * density.bandwidth)
+    if finder.polish and (values := points.distinct(len(centres))) is not None:
+        centres = values  # flat colours, which the climb only comes close to
     details = winner.search.details | {
         "raw_k": winner.raw_k,
-        "final_k": len(winner.peaks),
+        "final_k": len(centres),
         "gamma": gamma,
         "bandwidth": density.bandwidth * space.unit,
         "votes": counts,
     }
     trace = _end_to_end([vote.search for vote in votes])
-    return Peaks(space.leave(winner.peaks * density.bandwidth), trace[-1][0], trace, details)
+    return Peaks(centres, trace[-1][0], trace, details)
 
 
 def _space_and_gamma(points: Points, finder: PeakFinder) -> tuple[Space, float]:

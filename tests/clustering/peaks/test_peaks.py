@@ -136,7 +136,7 @@ def test_classes_are_found_under_noise_in_many_bands(kind, n_bands):
 @pytest.mark.parametrize("colours", [[[7, 7]], [[0, 5], [255, 5]], [[0, 0], [90, 0], [0, 90]]])
 @pytest.mark.parametrize("n_each", [1, 50])
 def test_flat_colours_are_their_own_centres(kind, colours, n_each):
-    assert_found(find_peaks(Points(blobs(colours, 0, n_each)), kind()), colours, 0.01)
+    assert_found(find_peaks(Points(blobs(colours, 0, n_each)), kind()), colours, 0)
 
 
 @both_finders
