@@ -52,6 +52,24 @@ def test_an_empty_image_is_listed_without_an_alarm(report):
     assert 'role="alert"' not in page
 
 
+def test_an_image_that_one_method_refused_does_not_count_as_skipped(report):
+    refused, broken = (
+        {"image": name, "reason": "No.", "is_error": True} for name in ("a.png", "b")
+    )
+    page = report([record("a.png")], [refused])
+    assert "1 input failed only in part." in page
+    assert "none skipped" in page
+    page = report([record("a.png")], [refused, broken, broken | {"reason": "Nor this."}])
+    assert "2 inputs failed, 1 of them only in part." in page
+    assert ">1 skipped" in page
+
+
+@pytest.mark.parametrize(("model", "warnings"), [("shared", 2), ("per-image", 0)])
+def test_verdicts_on_a_shared_fit_come_with_a_warning(report, model, warnings):
+    page = report(study(["pso", "abc"], ["a.png", "b.png"], n_seeds=1), model=model)
+    assert page.count("not independent") == warnings
+
+
 def test_infinite_psnr_is_shown_and_left_out_of_the_mean(report):
     psnrs = ["inf", 20.0, 23.0]
     page = report([record(f"{n}.png", scores={"psnr": psnr}) for n, psnr in enumerate(psnrs)])
