@@ -7,6 +7,7 @@ from numpy.random import Generator
 
 from swarmseg.clustering.all_pixels import AllPixels
 from swarmseg.clustering.axes import principal_axes
+from swarmseg.clustering.cloud import Cloud
 from swarmseg.clustering.one_band import best_means
 from swarmseg.clustering.points import Points
 from swarmseg.kernels import seeding
@@ -39,11 +40,11 @@ class Clustering(CentreProblem):
         fuzziness: float | None,
         init: str = "data",
         all_pixels: AllPixels | None = None,
-        fine: bool = False,
+        cloud: Cloud | None = None,
     ) -> None:
         self.k, self.fuzziness, self.init, self.all_pixels = k, fuzziness, init, all_pixels
         self.points, self.summary = points, points.summary(n_cells(k))
-        self.cloud = self.summary.fine if fine else self.summary.coarse
+        self.cloud = cloud or self.summary.coarse
         self.blur = 0.0 if all_pixels else _BLUR * (self.cloud.lost - self.summary.left_out)
         if self.summary.axes is None:
             low, high = points.frame.enter(np.array([points.low, points.high]))
@@ -53,9 +54,9 @@ class Clustering(CentreProblem):
         self._corner, self._range = np.tile(low, k), (high - low).max() or 1.0
         super().__init__(np.zeros(len(self._corner)), np.tile(high - low, k) / self._range)
 
-    def finer(self) -> "Clustering":
-        """The same problem on the summary's fine cells."""
-        return Clustering(self.points, self.k, self.fuzziness, self.init, self.all_pixels, True)
+    def on(self, cloud: Cloud) -> "Clustering":
+        """The same problem, with the same positions, on the fine cells or on the points."""
+        return Clustering(self.points, self.k, self.fuzziness, self.init, self.all_pixels, cloud)
 
     def centres(self, positions: np.ndarray) -> np.ndarray:
         """(n, n_dims) positions as (n, k, n_bands) centres in the frame."""

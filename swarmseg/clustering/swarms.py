@@ -30,6 +30,8 @@ _DOUBT = 10  # cells can misjudge a solution by this many times their blur
 _MOST_FINALISTS = 4
 _FINALISTS_TOLERANCE = 1e-6
 _SETTLED_IN_BLUR = 0.01
+_MUCH_HIDDEN, _MANY_ROUNDS = 0.17, 12
+_ITERATIONS_ON_POINTS = 3
 
 
 def search_in_swarms(
@@ -39,7 +41,7 @@ def search_in_swarms(
     if problem.all_pixels:
         # A pass over all pixels costs much the same for any population, so the swarms are one.
         population = min(method.population * method.swarms, MAX_POPULATION)
-        method, problem = replace(method, population=population), problem.finer()
+        method, problem = replace(method, population=population), problem.on(problem.summary.fine)
     if problem.all_pixels or (budget and budget < _LEAST_BUDGET_TO_SHARE * method.swarms):
         result = minimise(method, problem, seed, budget, checkpoint)
         return replace(result, point=problem.centres(result.point[None])[0])
@@ -51,7 +53,10 @@ def search_in_swarms(
 
     work = problem.k * problem.cloud.n * problem.cloud.n_bands
     results = _each(lambda index: run(method, problem, index, share), range(method.swarms), work)
-    problem, left = problem.finer(), budget and budget - sum(each.evaluations for each in results)
+    problem, left = (
+        problem.on(problem.summary.fine),
+        budget and budget - sum(each.evaluations for each in results),
+    )
     entrants = _entrants(results)
     if budget is None and problem.fuzziness is None:
         # Grey values are few and heavy, which traps K-means; but along a line the optimum is known.
@@ -63,7 +68,11 @@ def search_in_swarms(
     shorter = replace(method, patience=patience, iterations=iterations)
     final = Final(**asdict(shorter), entrants=entrants)
     results.append(run(final, problem, method.swarms, left))
-    if budget is None and (decided := _decide(results[-1], problem)):
+    if budget is None and _is_shapeless(results[-1], problem):
+        problem, members = problem.on(problem.points.cloud), results[-1].state.positions
+        last = replace(final, entrants=members, iterations=_ITERATIONS_ON_POINTS)
+        results.append(run(last, problem, method.swarms + 1, None))
+    elif budget is None and (decided := _decide(results[-1], problem)):
         return _joined([*results, decided], decided.point)
     return _joined(results, problem.centres(results[-1].point[None])[0])
 
@@ -72,6 +81,16 @@ def _entrants(results: list[Result]) -> np.ndarray:
     """The better half of each swarm, or its best point if its budget ended before its start."""
     swarms = [each.state.positions if each.state else each.point[None] for each in results]
     return np.vstack([members[: (len(members) + 1) // 2] for members in swarms])
+
+
+def _is_shapeless(final: Result, problem: Clustering) -> bool:
+    """Whether the data are like noise in many bands, so that the cells' own pattern decides.
+
+    The cells then hide much of the error, and K-means creeps on them for many rounds.
+    """
+    rounds = final.evaluations / len(final.state.costs) / (final.details["iterations"] + 1)
+    is_hidden = problem.cloud.lost > _MUCH_HIDDEN * final.cost and problem.summary.axes is None
+    return is_hidden and rounds > _MANY_ROUNDS and problem.fuzziness is None
 
 
 def _decide(final: Result, problem: Clustering) -> Result | None:

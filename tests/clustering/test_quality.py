@@ -60,6 +60,7 @@ def test_fcm_converges_to_the_known_values(camera, method):
         (data.astronaut()[::3, ::3].reshape(-1, 3).T, 8),
         (data.coffee()[::3, ::3].reshape(-1, 3).T, 16),
         (blobs(20, 10, noise=40), 12),
+        (np.random.default_rng(0).random((13, 15000)), 8),
         (blobs(9, 150, n=3000, noise=60), 7),
     ],
 )
