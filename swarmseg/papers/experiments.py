@@ -91,7 +91,7 @@ EXPERIMENTS = {
     "liu-2015": Experiment(
         "Liu 2015: niches of fish",
         "dnaf and scga find k themselves. F, F' and Q depend on k, so all are compared at the k "
-        "that dnaf finds most often on the image; runs that find another are listed under `auto`.",
+        "that dnaf finds most often on the image; runs that find another are listed as auto.",
         "images",
         ("dnaf", "scga", "kmeans", "fcm", *HARD_REFERENCES),
         seeds=10,

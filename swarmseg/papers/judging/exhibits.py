@@ -11,12 +11,14 @@ from swarmseg.papers.judging.evidence import Evidence
 from swarmseg.report.charts.drawing import Drawing
 from swarmseg.report.charts.rows import ranks_chart
 from swarmseg.report.grouping import group_by
+from swarmseg.report.study.contests import OBJECTIVES
 from swarmseg.report.study.files import study_figures
 from swarmseg.report.study.statistics import summarise
 from swarmseg.report.study.tables import Table, study_tables
 
 _RUN_COLUMNS = ("image", "method", "seed", "clusters_asked", "clusters", "true_clusters")
 _COST_COLUMNS = ("regions", "rounds", "evaluations", "seconds", "stopped_by", "estimated")
+# Of the scores against classes, the papers use accuracy alone.
 _SCORES_SHOWN = [score for score in SCORES if score not in (*ALWAYS, "kappa", "miou", "ari")]
 
 
@@ -34,7 +36,7 @@ def exhibits_of(experiment: Experiment, evidence: Evidence) -> Exhibits:
 
 def _of_images(evidence: Evidence) -> Exhibits:
     overview = [_overview_row(evidence, method) for method in evidence.by_method]
-    columns = [*_RUN_COLUMNS, *(each for each in SCORES if each != "data_range"), *_COST_COLUMNS]
+    columns = [*_RUN_COLUMNS, *OBJECTIVES, *_SCORES_SHOWN, *_COST_COLUMNS]
     runs = [
         {column: flat.get(column) for column in columns}
         for row in evidence.rows

@@ -25,6 +25,7 @@ PLAIN = re.compile("[ -~À-ÏÑ-ÖØ-Ýß-ïñ-öø-ýÿ]")
 # Columns of running text wrap, so that a long name does not push a table off the page.
 WIDTHS = {"image": "4.5cm", "block": "4cm", "remarks": "8cm"}
 WIDTHS |= {"claim": "5cm", "measured": "9cm", "rule": "6cm"}
+MOST_WITH_ROOM = 13  # with more columns, headings are set one word to a line
 
 PREAMBLE = r"""\documentclass{article}
 \usepackage[a4paper,landscape,margin=15mm]{geometry}
@@ -74,7 +75,7 @@ def _longtable(table: Table, score: str | None, rows: list[Row]) -> str:
     ]
     unit = rows[0]["unit"] if "unit" in table.columns else None
     caption = table.caption + (f": {score}" if score else "") + (f", in {unit}" if unit else "")
-    head = _line([escape(column.replace("_", " ")) for column in columns])
+    head = _line([_heading(column, len(columns) > MOST_WITH_ROOM) for column in columns])
     return "\n".join(
         [
             f"\\begin{{longtable}}{{{''.join(_alignment(column, rows) for column in columns)}}}",
@@ -86,6 +87,13 @@ def _longtable(table: Table, score: str | None, rows: list[Row]) -> str:
             "\\end{longtable}\n",
         ]
     )
+
+
+def _heading(column: str, is_crowded: bool) -> str:
+    words = escape(column.replace("_", " ")).split()
+    if is_crowded and len(words) > 1:
+        return r"\shortstack{" + r"\\".join(words) + "}"
+    return " ".join(words)
 
 
 def _alignment(column: str, rows: list[Row]) -> str:
