@@ -1,6 +1,7 @@
 """Normalised-difference indices, and how their bands are found."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -10,6 +11,7 @@ from swarmseg.errors import InputError, listed
 from swarmseg.features.cielab import to_cielab
 from swarmseg.features.derived import Derived, band_in_units, float_type, with_float_bands
 from swarmseg.raster import Raster, RasterInfo, Tile
+from swarmseg.readers.band_names import natural_order
 
 # Each is (first - second) / (first + second).
 _ROLES_OF_INDEX = {
@@ -36,7 +38,7 @@ _SENTINEL_2_NAMES = {
     "swir2": ["b12"],
 }
 # `B4` alone says nothing: it is red on Landsat 8 and near infrared on Landsat 5.
-_SIGNS_OF_SENTINEL_2 = {"b08", "b8a", "b12"}
+_SIGNS_OF_SENTINEL_2 = {"b8a", "b12"}
 _MOST_SENTINEL_2_BANDS = 13
 
 
@@ -82,19 +84,31 @@ def _given_band(band: str, index: str, info: RasterInfo, chosen: list[int | str]
     """A band by its name, or by its number in the file, as in the setting `bands`."""
     names = [name.casefold() for name in info.band_names]
     numbers = [str(number) for number in chosen or range(1, info.n_bands + 1)]
-    for known in (names, numbers):
-        if known.count(band.casefold()) == 1:
-            return known.index(band.casefold())
+    spellings: list[tuple[object, Sequence[object]]] = [
+        (band.casefold(), names),
+        (band, numbers),
+        (natural_order(band), [natural_order(name) for name in names]),
+    ]
+    for key, known in spellings:
+        if key and known.count(key) == 1:
+            return known.index(key)
     raise InputError(
         f"The index {index} in `indices` needs band {band}, which is not one of the bands in use: "
         f"{listed(info.band_names)}."
     )
 
 
+def _is_sentinel_2(names: list[str]) -> bool:
+    # Some services number Landsat 8's bands B01 to B11, and its B08 is panchromatic.
+    has_own_b08 = "b08" in names and "b10" not in names
+    has_sign = has_own_b08 or not _SIGNS_OF_SENTINEL_2.isdisjoint(names)
+    return has_sign and len(names) <= _MOST_SENTINEL_2_BANDS
+
+
 def _band_of_role(role: str, index: str, info: RasterInfo) -> int:
     names = [re.sub(r"[^a-z0-9]", "", name.lower()) for name in info.band_names]
     wanted = _COMMON_NAMES[role]
-    if _SIGNS_OF_SENTINEL_2.intersection(names) and len(names) <= _MOST_SENTINEL_2_BANDS:
+    if _is_sentinel_2(names):
         wanted = wanted + _SENTINEL_2_NAMES[role]
     for name in wanted:
         if names.count(name) == 1:

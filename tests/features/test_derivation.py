@@ -80,6 +80,19 @@ def test_cielab_is_refused_where_the_colours_are_not_known():
         derive(MemoryRaster(SCENE), Settings(colour_space="lab"))
 
 
+@pytest.mark.parametrize("index", ["B5/B4", "b05/b04", "SR_B5/SR_B4"])
+def test_an_index_takes_any_spelling_of_a_band(index):
+    raster = MemoryRaster(SCENE, band_names=["B2", "B3", "B4", "B5"])
+    found = derived_values(raster, indices=index)[-1]
+    np.testing.assert_allclose(found, difference(SCENE[3], SCENE[2]), atol=1e-6)
+
+
+def test_landsats_panchromatic_band_is_not_taken_for_near_infrared():
+    raster = MemoryRaster(SCENE, band_names=["B04", "B05", "B08", "B10"])
+    with pytest.raises(InputError, match="needs the nir band"):
+        derive(raster, Settings(indices="ndvi"))
+
+
 @pytest.mark.parametrize(
     ("info", "nir", "red"),
     [
