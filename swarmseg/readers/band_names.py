@@ -37,6 +37,7 @@ class Layer(NamedTuple):
 
 def parse_layer(stem: str) -> Layer | None:
     """`LC08_x_SR_B4` is the band `B4` of the scene `LC08_x`."""
+    stem = re.sub(r"(?i)(red)[ _-](edge)", r"\1\2", stem)
     other, band = _OTHER_LAYER.fullmatch(stem), _BAND_FILE.fullmatch(stem)
     # The later name is the layer's: `qa_site_B2` is a band, and `red_river_SCL` is not.
     if other and not (band and band.end("band") > other.end("layer")):

@@ -2,13 +2,17 @@
 
 import os
 
-_RASTERS = ".tif .tiff .btf .tf8 .gtiff .jp2 .j2k .jpx .img .bil .bip .bsq .ntf .vrt .nc .nc4"
+_TIFFS = ".tif .tiff .btf .tf8 .gtiff .geotiff .cog"
+_RASTERS = f"{_TIFFS} .jp2 .j2k .jpx .img .bil .bip .bsq .ntf .vrt .nc .nc4"
 _PICTURES = ".png .jpg .jpeg .jpe .jfif .webp .bmp .gif .avif .pbm .pgm .ppm .pnm"
 # These are images too, so they are listed as unreadable and not passed over.
-UNSUPPORTED = frozenset(".heic .heif .jxl .ecw .sid .hdf .dcm .nii .czi .nd2 .lif".split())  # noqa: SIM905
+_OTHERS = ".heic .heif .jxl .tga .ecw .sid .hdf .ers .pix .sdat .dcm .nii .czi .nd2 .lif .oib .oir"
+# These begin as TIFF does, but their pages are channels, levels and labels in a maker's own order.
+LIKE_TIFF = frozenset({".lsm", ".ndpi", ".qptiff", ".stk", ".svs", ".vsi"})
+UNSUPPORTED = LIKE_TIFF | {*_OTHERS.split()}
 RASTERS = frozenset(_RASTERS.split())
 IMAGES = RASTERS | UNSUPPORTED | {*_PICTURES.split(), ".mat", ".npy"}
-RAW = frozenset({"", ".dat", ".raw", ".bin", ".envi"})  # images only beside a `.hdr`
+RAW = frozenset({"", ".dat", ".raw", ".bin", ".envi", ".flt"})  # images only beside a `.hdr`
 
 _ADDED_TO_A_NAME = (".aux.xml", ".msk", ".hdr")
 _ADDED_TO_A_STEM = (".wld", ".tab", ".prj", ".aux", ".hdr", ".rpb", "_rpc.txt")

@@ -151,3 +151,9 @@ def test_too_many_bands_or_pages_are_refused(tmp_path, monkeypatch):
 def test_an_image_in_another_format_is_listed_with_advice(tmp_path):
     (tmp_path / "a.HEIC").write_bytes(b"\0\0\0\x18ftypheic")
     assert "Convert" in images_in(tmp_path)["a.HEIC"].error
+
+
+@pytest.mark.parametrize("name", ["slide.svs", "cells.lsm"])
+def test_a_makers_own_kind_of_tiff_is_listed_with_advice(tmp_path, name):
+    tifffile.imwrite(tmp_path / name, GREYS)
+    assert "Convert the file to OME-TIFF" in images_in(tmp_path)[name].error

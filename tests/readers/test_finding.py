@@ -127,3 +127,13 @@ def test_listing_imports_no_heavy_library(tmp_path):
         "assert not {'numpy', 'rasterio', 'pydantic'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script, tmp_path], check=True)
+
+
+@pytest.mark.parametrize(
+    ("name", "driver"), [("a.cog", "GTiff"), ("a.geotiff", "GTiff"), ("a.flt", "EHdr")]
+)
+def test_rarer_endings_are_read(tmp_path, name, driver):
+    heights = noise(8, 8).astype(np.float32)
+    write(tmp_path / name, heights, driver=driver)
+    assert names_in(tmp_path) == [name]
+    np.testing.assert_array_equal(read(tmp_path / name).pixels[0], heights)

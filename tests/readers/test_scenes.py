@@ -125,6 +125,14 @@ def test_scenes_that_share_a_folder_are_named_by_their_stems(tmp_path):
     assert len(images_in(tmp_path, stack=False)) == 6
 
 
+@pytest.mark.parametrize("edge", ["red edge", "red_edge", "RedEdge"])
+def test_red_edge_is_a_band_in_any_spelling(tmp_path, edge):
+    for name in "nir", edge, "red":
+        write_band(tmp_path / f"ortho_{name}.tif")
+    names = open_file(tmp_path).info.band_names
+    assert [name.lower() for name in names] == ["red", "rededge", "nir"]
+
+
 def test_files_that_are_not_the_bands_of_one_scene_stay_apart(tmp_path):
     for number in 1, 2:
         Image.fromarray(noise(8, 8)).save(tmp_path / f"photo_B{number}.png")

@@ -71,6 +71,8 @@ def identify(path: str) -> Format:
     with Path(path).open("rb", buffering=0) as file:
         start = file.read(1024)
     ending = endings.split_ending(path)[1]
+    if ending in endings.LIKE_TIFF:
+        raise InputError(f"The format {ending} is not supported. Convert the file to OME-TIFF.")
     # Raw pixels can begin with any bytes at all, so a short signature proves nothing.
     may_be_raw = ending in _RAW_ENDINGS or ending not in endings.IMAGES
     if may_be_raw and not start.startswith(b"EHFA") and (raw := _raw_format(path)):
