@@ -1,6 +1,8 @@
 """Errors that are the user's to fix. They are shown as one message, without a traceback."""
 
 import errno
+from collections.abc import Collection
+from difflib import get_close_matches
 
 DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
 
@@ -51,3 +53,8 @@ def explain(error: SwarmsegError | OSError) -> str:
 def listed(names: list[str]) -> str:
     """Names for a message, shortened if they are many."""
     return ", ".join(names if len(names) <= 16 else [*names[:3], "...", names[-1]])
+
+
+def suggestion(name: str, names: Collection[str]) -> str:
+    nearest = get_close_matches(name.lower(), names, n=1, cutoff=0.5)
+    return f" Did you mean `{nearest[0]}`?" if nearest else ""

@@ -20,6 +20,7 @@ from swarmseg import clustering, methods, parallel
 from swarmseg.errors import InputError, SettingsError
 from swarmseg.kernels import pixels
 from swarmseg.limits import MAX_CLUSTERS
+from swarmseg.optimisers.memetic import FEW_SWARMS
 from swarmseg.run import Run
 from swarmseg.settings import check_settings
 
@@ -45,7 +46,9 @@ class _SwarmClustering(
         X = validate_data(self, X, dtype=_FLOATS)
         weights = _checked_weights(sample_weight, len(X))
         run = Run(self._method_name(), self._checked_k(len(X)), self._seed())
-        parameters = methods.check_parameters([run.method], self.method_params or {})
+        # A table is often fitted many times over, so the estimators favour speed.
+        quick = {"swarms": FEW_SWARMS} if run.method.startswith("memetic") else {}
+        parameters = methods.check_parameters([run.method], quick | (self.method_params or {}))
         given = {"method": run.method, "budget": self.budget, "init": self.init}
         settings = check_settings(parameters | given | self._own_settings())
         points = _points(X, weights)
@@ -89,7 +92,7 @@ class _SwarmClustering(
         return tags
 
     def _method_name(self) -> str:
-        return self.method
+        return str(self.method)
 
     def _own_settings(self) -> dict[str, Any]:
         return {}
@@ -184,7 +187,7 @@ class SwarmKMeans(_SwarmClustering):
     def _method_name(self) -> str:
         if methods.is_fuzzy(str(self.method)):
             raise SettingsError(f"The `method` {self.method} is fuzzy. Use SwarmCMeans for it.")
-        return self.method
+        return str(self.method)
 
 
 class SwarmCMeans(_SwarmClustering):

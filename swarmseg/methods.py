@@ -5,7 +5,9 @@ from contextlib import suppress
 from dataclasses import Field, fields
 from typing import Any
 
-from swarmseg.errors import SettingsError
+import numpy as np
+
+from swarmseg.errors import SettingsError, suggestion
 from swarmseg.optimisers.base import Optimiser
 from swarmseg.optimisers.exact import Exact
 from swarmseg.optimisers.fcm import FuzzyCMeans
@@ -43,7 +45,9 @@ def check_parameters(method_names: Iterable[str], given: Mapping[str, Any]) -> d
     names = list(method_names)
     known = {key: field for name in names for key, field in _keys(name).items()}
     for key in given.keys() - known.keys():
-        owners = ", ".join(name for name in _CLASSES if key in _keys(name)) or "no method"
+        owners = ", ".join(name for name in _CLASSES if key in _keys(name))
+        if not owners:
+            raise SettingsError(f"There is no parameter `{key}`.{suggestion(key, known)}")
         raise SettingsError(
             f"`{key}` is a parameter of {owners}, but `method` is {', '.join(names)}. "
             "Leave it out, or choose another method."
@@ -85,7 +89,7 @@ def _keys(name: str) -> dict[str, Field]:
 def _from_text(value: Any, kind: Any) -> Any:
     """Text as the number or truth value that it spells. The method refuses anything else."""
     if not isinstance(value, str):
-        return value
+        return value.item() if isinstance(value, np.generic) else value
     if kind is bool:
         return {"true": True, "false": False}.get(value.lower(), value)
     with suppress(ValueError):

@@ -12,7 +12,7 @@ class Progress:
     """Shows nothing without a title."""
 
     def __init__(self, title: str | None, total: float) -> None:
-        self._title, self._total, self._done = title, total, 0.0
+        self._title, self._total, self.done = title, total, 0.0
         self._started = time.monotonic()
         self._next_shown = self._started + _QUIET_SECONDS
         self._bar: Any = None
@@ -25,10 +25,10 @@ class Progress:
             self._bar.close()
 
     def advance(self, amount: float = 1) -> None:
-        self._done += amount
+        self.done += amount
         if self._bar is not None:
             self._bar.update(amount)
-        elif self._title and 0 < self._done < self._total and time.monotonic() > self._next_shown:
+        elif self._title and 0 < self.done < self._total and time.monotonic() > self._next_shown:
             self._show()
 
     def _show(self) -> None:
@@ -37,10 +37,10 @@ class Progress:
         if sys.stderr.isatty():
             layout = "{desc}: {percentage:3.0f}% {bar} {remaining} left"
             self._bar = tqdm(
-                None, self._title, self._total, False, initial=self._done, bar_format=layout
+                None, self._title, self._total, False, initial=self.done, bar_format=layout
             )
             return
-        now, share = time.monotonic(), self._done / self._total
+        now, share = time.monotonic(), self.done / self._total
         left = tqdm.format_interval((now - self._started) * (1 / share - 1))
         print(f"{self._title}: {share:.0%}, {left} left", file=sys.stderr, flush=True)
         self._next_shown = now + _SECONDS_BETWEEN_LINES

@@ -81,7 +81,7 @@ def test_xarray_objects_keep_their_kind_coordinates_band_names_and_nodata(image,
 def test_a_saved_model_gives_its_own_image_the_same_map(image, tmp_path, preset):
     fitted = segment(image, clusters=6, nodata=0, preset=preset, bands=[1, 2, 4])
     fitted.model.save(tmp_path / "model.json")
-    applied = segment(image, model=tmp_path / "model.json", nodata=0)
+    applied = segment(image, model=tmp_path / "model.json")
     np.testing.assert_array_equal(applied.labels, fitted.labels)
     assert applied.evaluations == 0
     with pytest.raises(SwarmsegError, match="was fitted to band_1, band_2, band_4"):
@@ -105,6 +105,7 @@ def test_a_file_that_is_no_model_is_refused(image, tmp_path, text):
     ("shape", "settings", "message"),
     [
         ((4, 64, 64), {}, "band_axis"),
+        ((200, 145, 145), {}, "band_axis"),
         ((8, 8), {"clusters": [2, 3]}, "one method and one number"),
         ((8, 8), {"polygons": True}, "belongs to the workflow"),
     ],
@@ -112,3 +113,27 @@ def test_a_file_that_is_no_model_is_refused(image, tmp_path, text):
 def test_what_segment_cannot_mean_is_refused(shape, settings, message):
     with pytest.raises(SwarmsegError, match=message):
         segment(np.zeros(shape), **settings)
+
+
+def test_unnamed_xarray_dimensions_are_not_guessed_wrong(image, plain):
+    cube = xr.DataArray(np.moveaxis(image, 2, 0), attrs={"long_name": tuple("abcd")})
+    with pytest.raises(SwarmsegError, match="band_axis"):
+        segment(cube)
+    result = segment(cube, clusters=6, nodata=0, band_axis="first")
+    np.testing.assert_array_equal(result.labels, plain.labels)
+    assert result.model.bands.names == list("abcd")
+
+
+def test_a_model_refuses_floats_in_other_units_but_not_a_darker_scene(image, tmp_path):
+    segment(image.astype(float), nodata=0).model.save(tmp_path / "model.json")
+    assert segment(image / 10, model=tmp_path / "model.json").labels.max() > 0
+    with pytest.raises(SwarmsegError, match="units"):
+        segment(image / 10_000, model=tmp_path / "model.json")
+
+
+def test_a_few_far_off_values_do_not_end_fcm_early():
+    rng = np.random.default_rng(0)
+    values = rng.integers(0, 3, (60, 60)) * 0.2 + rng.normal(0.1, 0.02, (60, 60))
+    values[:3] = -9999
+    centres = segment(values, clusters=4, method="pso-fcm", population=np.int64(20)).centres
+    np.testing.assert_allclose(centres[1:, 0], [0.1, 0.3, 0.5], atol=0.005)

@@ -38,6 +38,7 @@ def test_a_given_setting_wins_over_the_preset_s():
         ({"clusters": "2.5"}, "`clusters` cannot be '2.5'"),
         ({"clusters": "100000"}, "1024"),
         ({"fuzziness": "1"}, "greater than 1"),
+        ({"metrics": "psnr,kappa"}, "set `truth`"),
         ({"bands": "0"}, "band"),
         ({"method": "all", "seeds": 99_999}, "runs"),
     ],
@@ -72,3 +73,8 @@ def test_the_command_line_tells_settings_from_snakemake_s_options():
         ["dataset=my images", "clustres=3", "seed=2"],
         ["--set-threads", "refine=4", "-n"],
     )
+
+
+def test_tabs_and_backslashes_are_read_as_they_are_meant(tmp_path):
+    (tmp_path / "config.yaml").write_text("dataset:\tdata\\2024\t# scenes\n")
+    assert check_settings(sources.from_file(tmp_path / "config.yaml")).dataset == Path("data/2024")

@@ -3,4 +3,3 @@ scheduler: greedy # the default starts a solver for every round of jobs
 keep-going: true
 rerun-incomplete: true # a killed run resumes with the same command
 nolock: true # swarmseg locks the results folder itself, with a lock that ends with its process
-max-jobs-per-timespan: 100/0s # or Snakemake waits a second before it exits

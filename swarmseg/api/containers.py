@@ -1,5 +1,6 @@
 """Arrays in, and the same kind out. Dask and xarray are imported only if the caller uses them."""
 
+import re
 import sys
 from typing import Any
 from uuid import uuid4
@@ -9,11 +10,12 @@ import numpy as np
 from swarmseg.errors import InputError
 from swarmseg.raster import Labels
 from swarmseg.readers import ArrayRaster
+from swarmseg.readers.formats.arrays import guess_axes
 from swarmseg.settings import Settings
 from swarmseg.tiles import Window
 
-_BAND_DIMS = {"band", "bands", "c", "channel", "channels", "variable", "wavelength"}
-_GROUND_DIMS = {"y", "x", "lat", "lon", "latitude", "longitude", "row", "col", "column"}
+_BAND_DIMS = {"band", "bands", "c", "channel", "channels", "variable", "wavelength", "time"}
+_GROUND_DIMS = {"y", "x", "lat", "lon", "latitude", "longitude", "northing", "easting"}
 
 
 class Container:
@@ -25,8 +27,12 @@ class Container:
         self._cube = None
         bands: list[dict[str, Any]] = []
         if xarray and isinstance(image, xarray.DataArray | xarray.Dataset):
-            self._cube, bands = _from_dataset(image) if self._is_dataset else _from_array(image)
+            self._cube, bands = (_from_dataset if self._is_dataset else _from_array)(
+                image, settings
+            )
             image, settings = self._cube.data, settings.model_copy(update={"band_axis": "last"})
+        elif hasattr(image, "getbands"):  # its palette, alpha and orientation would be lost
+            raise InputError("Pass a Pillow image's path, or an array of its colours.")
         elif not settings.band_axis:
             _refuse_bands_first(np.shape(image))
         self.raster = ArrayRaster(image, settings, bands)
@@ -58,47 +64,55 @@ class Container:
 
 
 def _refuse_bands_first(shape: tuple[int, ...]) -> None:
-    if len(shape) == 3 and shape[0] <= 16 and min(shape[1:]) >= max(8 * shape[0], 32):
+    if len(shape) == 3 and shape[2] > 16 and guess_axes(shape, None) == "CYX":
         raise InputError(
             f"The shape {shape} looks like (bands, height, width). Pass `band_axis='first'`, "
             "or `band_axis='last'` if it is (height, width, bands)."
         )
 
 
-def _from_array(image: Any) -> tuple[Any, list[dict[str, Any]]]:
+def _from_array(image: Any, settings: Settings) -> tuple[Any, list[dict[str, Any]]]:
     """The array with bands last, and what it says of each band."""
-    if image.ndim > 3:
-        image = image.squeeze(
-            [
-                dim
-                for dim in image.dims
-                if image.sizes[dim] == 1 and str(dim).lower() not in _GROUND_DIMS
-            ]
-        )
-    if image.ndim != 3:
-        return image, [_described(image, "")]
-    named = [dim for dim in image.dims if str(dim).lower() in _BAND_DIMS]
     others = [dim for dim in image.dims if str(dim).lower() not in _GROUND_DIMS]
-    band_dim = (named or others or image.dims)[-1]
-    names = [name if isinstance(name, str) else "" for name in image[band_dim].to_numpy().tolist()]
-    return image.transpose(..., band_dim), [_described(image, name) for name in names]
+    if image.ndim > 3:
+        image = image.squeeze([dim for dim in others if image.sizes[dim] == 1])
+    if image.ndim != 3:
+        return image, _described(image, [""])
+    named = [dim for dim in image.dims if str(dim).lower() in _BAND_DIMS]
+    if len(named) != 1:
+        named = [dim for dim in image.dims if dim in others]
+    if len(named) != 1:
+        if not settings.band_axis:
+            _refuse_bands_first(image.shape)
+        named = [image.dims[0 if settings.band_axis == "first" else 2]]
+    names = [name if isinstance(name, str) else "" for name in image[named[0]].to_numpy().tolist()]
+    return image.transpose(..., named[0]), _described(image, names)
 
 
-def _from_dataset(image: Any) -> tuple[Any, list[dict[str, Any]]]:
+def _from_dataset(image: Any, settings: Settings) -> tuple[Any, list[dict[str, Any]]]:
     layers = {name: layer for name, layer in image.data_vars.items() if layer.ndim >= 2}
     if len({layer.dims for layer in layers.values()}) != 1:
         raise InputError("A Dataset's variables must share their dimensions. Select the bands.")
     if len(layers) == 1:
-        return _from_array(*layers.values())
-    cube, _ = _from_array(image[list(layers)].to_dataarray("band"))
-    return cube, [_described(layer, str(name)) for name, layer in layers.items()]
+        return _from_array(next(iter(layers.values())), settings)
+    cube, _ = _from_array(image[list(layers)].to_dataarray("band"), settings)
+    return cube, [_described(layer, [str(name)])[0] for name, layer in layers.items()]
 
 
-def _described(layer: Any, name: str) -> dict[str, Any]:
-    """Attributes that xarray has not applied itself."""
-    return {
-        "name": name,
-        "nodata": layer.attrs.get("_FillValue", layer.attrs.get("nodata")),
-        "gain": float(layer.attrs.get("scale_factor", 1)),
-        "offset": float(layer.attrs.get("add_offset", 0)),
-    }
+def _described(layer: Any, names: list[str]) -> list[dict[str, Any]]:
+    """From attributes that xarray has not applied itself. rioxarray lists some for each band."""
+    said = layer.attrs
+
+    def each(key: str, default: Any) -> Any:
+        listed = np.atleast_1d(said.get(key, [])).tolist()
+        return listed if len(listed) == len(names) else [default] * len(names)
+
+    if all(re.fullmatch(r"(band_\d+)?", name) for name in names):
+        names = [long or name for long, name in zip(each("long_name", ""), names, strict=True)]
+    gains = each("scales", said.get("scale_factor", 1))
+    offsets = each("offsets", said.get("add_offset", 0))
+    nodata = said.get("_FillValue", said.get("nodata"))
+    return [
+        {"name": str(name), "nodata": nodata, "gain": float(gain), "offset": float(offset)}
+        for name, gain, offset in zip(names, gains, offsets, strict=True)
+    ]

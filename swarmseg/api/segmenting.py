@@ -67,6 +67,7 @@ def segment(image: Any, *, cores: int | None = None, **settings: Any) -> Segment
     container = None if isinstance(image, str | os.PathLike) else Container(image, checked)
     scratch = TemporaryDirectory(prefix="swarmseg-")
     with parallel.using(cores), ExitStack() as tidy:
+        raster: Raster
         tidy.callback(scratch.cleanup)
         if container:
             raster, sample = container.raster, sample_pixels(container.raster)
@@ -91,6 +92,8 @@ def segment(image: Any, *, cores: int | None = None, **settings: Any) -> Segment
 def _check(given: dict[str, Any]) -> Settings:
     if unused := sorted(given.keys() & _WORKFLOW_ONLY):
         raise SettingsError(f"The setting `{unused[0]}` belongs to the workflow, not to `segment`.")
+    if isinstance(given.get("model"), Model):
+        raise SettingsError("`model` takes a path. Write the model with `model.save(path)` first.")
     if isinstance(given.get("model"), os.PathLike):
         given = given | {"model": os.fspath(given["model"])}
     settings = resolve_settings(given)

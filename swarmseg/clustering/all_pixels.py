@@ -8,17 +8,19 @@ from typing import TypeVar
 import numpy as np
 
 from swarmseg import parallel
-from swarmseg.clustering.cloud import Cloud, move
+from swarmseg.clustering.cloud import Cloud, is_still, move
 from swarmseg.kernels.blocks import Frame, pack
 from swarmseg.kernels.fuzzy import Sums
 from swarmseg.kernels.pixels import valid_values
 from swarmseg.optimisers.centres import Effort
+from swarmseg.progress import Progress
 from swarmseg.raster import Raster
 from swarmseg.tiles import Grid, Window, default_side
 
 Part = TypeVar("Part")
 
 _VALUES_KEPT_IN_MEMORY = 2**23
+_STILL = 1e-6  # rounds end once no coordinate moves by this share of the widest band's range
 
 
 class AllPixels:
@@ -48,13 +50,15 @@ class AllPixels:
         totals = self._add_up(total, operator.add)
         return totals[:-1] / totals[-1]
 
-    def settle(self, centres: np.ndarray, fuzziness: float | None, still: float) -> int:
-        """Move the centres in place until none moves beyond `still`, and count the rounds."""
+    def settle(self, centres: np.ndarray, fuzziness: float | None, extent: float) -> int:
+        """Move the centres in place until they are still, and count the rounds."""
         rounds = Effort().rounds
-        for done in range(1, rounds + 1):
-            sums = self._add_up(lambda cloud: cloud.sums(centres, fuzziness), Sums.plus)
-            if move(centres, sums) <= still:
-                return done
+        with Progress("Refining on all pixels (at most)", rounds) as progress:
+            for done in range(1, rounds + 1):
+                sums = self._add_up(lambda cloud: cloud.sums(centres, fuzziness), Sums.plus)
+                if is_still(centres, move(centres, sums) / _STILL, extent):
+                    return done
+                progress.advance()
         return rounds
 
     def _add_up(self, measure: Callable[[Cloud], Part], add: Callable[[Part, Part], Part]) -> Part:

@@ -71,7 +71,8 @@ def _variance_ratios(errors: np.ndarray) -> np.ndarray:
 def _sharpness(errors: np.ndarray) -> dict[int, float]:
     """For each inner k, the fall of the log error on reaching it, over that of the next three."""
     falls = -np.diff(np.log(_floored(errors)))
-    return {k: falls[k - 2] / max(falls[k - 1 : k + 2].mean(), 0.01) for k in range(2, len(errors))}
+    # The floor keeps the plateau that a stalled search leaves from passing as an elbow.
+    return {k: falls[k - 2] / max(falls[k - 1 : k + 2].mean(), 0.05) for k in range(2, len(errors))}
 
 
 def _knee(errors: np.ndarray) -> int:

@@ -11,6 +11,7 @@ from swarmseg.optimisers.centres import Effort
 
 # FCM has converged once no coordinate moves by this share of the widest band's range.
 _STILL = 1e-5
+_GAPS_IN_A_RANGE = 100
 
 
 class Cloud(NamedTuple):
@@ -83,9 +84,9 @@ class Cloud(NamedTuple):
 
     def _settle_fuzzy(self, centres: np.ndarray, m: float, rounds: int, tolerance: float) -> int:
         # A round's gain goes with the square of its moves, which are a small share of the range.
-        still = max(_STILL, tolerance**0.5 / 10) * self.extent
+        still = max(_STILL, tolerance**0.5 / 10)
         for done in range(rounds):
-            if move(centres, self.sums(centres, m)) <= still:
+            if is_still(centres, move(centres, self.sums(centres, m)) / still, self.extent):
                 return done + 1
         return rounds
 
@@ -97,3 +98,14 @@ def move(centres: np.ndarray, sums: fuzzy.Sums) -> float:
     change = np.abs(means - centres).max()
     centres[:] = means
     return change
+
+
+def is_still(centres: np.ndarray, change: float, extent: float) -> bool:
+    """Whether a change, divided by its tolerance, is within the range of the data.
+
+    A few far-off values stretch that range, so the gap between the nearest centres bounds it too.
+    """
+    if change > extent:
+        return False
+    gaps = (np.abs(centres[:n] - centres[n]).max(axis=1).min() for n in range(1, len(centres)))
+    return all(change <= _GAPS_IN_A_RANGE * gap for gap in gaps if gap)

@@ -18,9 +18,6 @@ from swarmseg.run import Run
 if TYPE_CHECKING:
     from swarmseg.settings import Settings
 
-# On all pixels, rounds end once no coordinate moves by this share of the widest band's range.
-_STILL_ON_ALL_PIXELS = 1e-6
-
 
 def refine(
     found: Search, points: Points, run: Run, settings: "Settings", rasters: Sequence[Raster] = ()
@@ -34,7 +31,7 @@ def refine(
     if settings.fitness == "exact" and rasters:
         pixels, framed = AllPixels(rasters, points.frame), points.frame.enter(centres)
         if moves and (objective or pixels.score(framed[None], fuzziness)[0]):
-            rounds += pixels.settle(framed, fuzziness, _STILL_ON_ALL_PIXELS * points.cloud.extent)
+            rounds += pixels.settle(framed, fuzziness, points.cloud.extent)
             centres = points.frame.leave(framed)
         objective = points.frame.leave_squared(pixels.score(framed[None], fuzziness)[0])
     return Fit(_distinct(centres), objective, rounds, clock() - began, fuzziness is not None)

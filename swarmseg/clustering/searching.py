@@ -86,7 +86,7 @@ class _FixedK:
             result = search_in_swarms(self.method, problem, self.seed, self.budget, checkpoint)
             centres = result.point
         else:
-            result = minimise(self.method, problem, self.seed, self.budget, checkpoint)
+            result = minimise(self.method, problem, self.seed, self.budget, checkpoint, "Searching")
             centres = problem.centres(result.point[None])[0]
         trace = [[spent, frame.leave_squared(cost)] for spent, cost in result.trace]
         return Search(frame.leave(centres), result.evaluations, trace, details=result.details)
@@ -104,7 +104,7 @@ def _find_peaks(
     from swarmseg.clustering.peaks import find_peaks
 
     peaks = find_peaks(points, finder, seed, settings.budget, checkpoint)
-    how = "k = {final_k} is the number of peaks in the density of the values"
+    how = "k comes from the density of the values, which has {final_k} peaks"
     if peaks.details["gamma"] is not None:
         how += " ({raw_k} niches at first; gamma {gamma:g}, bandwidth {bandwidth:.3g})"
     notes = [how.format(**peaks.details) + "."]

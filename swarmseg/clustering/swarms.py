@@ -38,12 +38,13 @@ def search_in_swarms(
     method: Memetic, problem: Clustering, seed: int, budget: int | None, checkpoint: Path | None
 ) -> Result:
     """The result's point is (k, n_bands) centres in the points' frame."""
+    method = replace(method, swarms=method.swarms_for(problem.k))
     if problem.all_pixels:
         # A pass over all pixels costs much the same for any population, so the swarms are one.
         population = min(method.population * method.swarms, MAX_POPULATION)
         method, problem = replace(method, population=population), problem.on(problem.summary.fine)
     if problem.all_pixels or (budget and budget < _LEAST_BUDGET_TO_SHARE * method.swarms):
-        result = minimise(method, problem, seed, budget, checkpoint)
+        result = minimise(method, problem, seed, budget, checkpoint, "Searching")
         return replace(result, point=problem.centres(result.point[None])[0])
     share = budget and budget // (method.swarms + 1)
 
@@ -97,7 +98,7 @@ def _decide(final: Result, problem: Clustering) -> Result | None:
     """Settle the final's leaders on the points, if the cells leave doubt as to which is best."""
     positions, costs, _ = final.state
     is_close = (costs < costs[0] + _DOUBT * problem.blur) & ~are_copies(costs)
-    if is_close.sum() < 2:
+    if is_close.sum() < 2 or not final.cost:
         return None
     cloud, finalists = problem.points.cloud, problem.centres(positions[is_close][:_MOST_FINALISTS])
     tolerance = max(_FINALISTS_TOLERANCE, _SETTLED_IN_BLUR * problem.blur / final.cost)

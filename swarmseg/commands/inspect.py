@@ -44,8 +44,8 @@ def _describe(header: "readers.Surveyed", settings: Settings) -> Iterator[str]:
     own = sorted({f"{band.nodata:g}" for band in raster.header.bands if band.nodata is not None})
     nodata = own if settings.nodata is None else [str(settings.nodata)]
     is_masked = raster.header.has_mask and not header.source.members
-    if header.source.members:
-        yield f"stacked from: {listed([Path(part.path).name for part in header.source.members])}"
+    if files := dict.fromkeys(Path(part.path).name for part in header.source.members):
+        yield f"stacked from: {listed(list(files))}"
     yield f"size: {info.width} x {info.height} pixels, {info.dtype}, {info.kind}"
     yield f"bands: {info.n_bands} ({listed(info.band_names)})"
     yield f"nodata: {', '.join(nodata) or 'none'}" + ", and a mask" * is_masked

@@ -15,7 +15,7 @@ _RECORDED = (Reading, Features, Fitting, Spatial)
 def resolve_settings(given: Mapping[str, Any]) -> Settings:
     """A saved model sets k, the features and the scaling.
 
-    Its bands and spatial steps are defaults, so that it gives its own image the same map again.
+    How it read its image and its spatial steps are defaults, so that it gives that map again.
     """
     settings = check_settings(given)
     if not settings.applies_a_model:
@@ -25,7 +25,10 @@ def resolve_settings(given: Mapping[str, Any]) -> Settings:
     model = Model.load(settings.model)
     fixed = {key: model.settings.get(key) for key in Features.model_fields}
     fixed |= {"clusters": len(model.centres), "method": None, "seed": model.seed, "seeds": 1}
-    inherited = ["bands", *(Spatial.model_fields if settings.preset == "none" else ())]
+    inherited = [
+        *Reading.model_fields,
+        *(Spatial.model_fields if settings.preset == "none" else ()),
+    ]
     defaults = {key: model.settings.get(key) for key in inherited}
     kept = {key: value for key, value in given.items() if key not in settings.parameters}
     return check_settings(defaults | kept | fixed)
@@ -35,3 +38,12 @@ def recorded_settings(settings: Settings) -> dict[str, Any]:
     """The settings that shape a map, as `model.json` keeps them."""
     keys = {key for group in _RECORDED for key in group.model_fields}
     return settings.model_dump(mode="json", include=keys)
+
+
+def overruled(given: Mapping[str, Any], settings: Settings) -> list[str]:
+    """The given keys that a saved model has replaced."""
+    if not settings.applies_a_model:
+        return []
+    asked = check_settings(given)
+    keys = given.keys() & Settings.model_fields.keys()
+    return sorted(key for key in keys if getattr(asked, key) != getattr(settings, key))

@@ -9,8 +9,7 @@ from swarmseg.errors import InputError, listed
 from swarmseg.raster import RasterInfo
 from swarmseg.sampling import Sample
 
-# Another number type is harmless in itself. With values this many times apart it means other units.
-_OTHER_UNITS = 8
+_OTHER_UNITS = 8  # times as large
 
 
 class Bands(NamedTuple):
@@ -24,9 +23,9 @@ class Bands(NamedTuple):
     @classmethod
     def of(cls, info: RasterInfo, sample: Sample) -> "Bands":
         ends = info.in_units(np.stack([sample.low, sample.high], axis=1))
-        return cls(
-            info.band_names, info.dtype, ends.min(axis=1).tolist(), ends.max(axis=1).tolist()
-        )
+        is_scaled = set(info.gain) != {1} or any(info.offset)
+        dtype = "float64" if is_scaled else info.dtype
+        return cls(info.band_names, dtype, ends.min(axis=1).tolist(), ends.max(axis=1).tolist())
 
     def widened(self, other: "Bands") -> "Bands":
         low, high = np.minimum(self.low, other.low), np.maximum(self.high, other.high)
@@ -48,11 +47,17 @@ class Bands(NamedTuple):
                 f"Its bands are {theirs}, but the model was fitted to {ours}. "
                 "Choose matching ones with `bands`."
             )
-        small, large = sorted(max(map(abs, [*bands.low, *bands.high])) for bands in (self, image))
-        if image.dtype != self.dtype and large > _OTHER_UNITS * small:
+        if self._has_other_units(image):
             raise InputError(
                 f"Its values ({image._span()}) are not in the model's units ({self._span()})."
             )
+
+    def _has_other_units(self, image: "Bands") -> bool:
+        """A scene may well be darker than the model's, so size alone does not decide."""
+        small, large = sorted(max(map(abs, [*bands.low, *bands.high])) for bands in (self, image))
+        is_apart = np.less(image.high, self.low) | np.greater(image.low, self.high)
+        is_suspect = image.dtype != self.dtype or ("float" in self.dtype and is_apart.all())
+        return bool(is_suspect and large > _OTHER_UNITS * small)
 
     def _are_named(self) -> bool:
         return not all(re.fullmatch(r"band_\d+", name) for name in self.names)

@@ -48,7 +48,7 @@ class Fitter:
         fit = clustering.refine(found, self.points, run, self.settings, self.spaces)
         training = self.training
         in_bands = training.feature_values is training.values and self.scaling.invertible
-        if in_bands and fit.objective > 0:
+        if in_bands and self.points.distinct(len(fit.centres)) is None:
             centres = self.scaling.inverse(fit.centres.T).T
         else:  # also for a perfect fit, which the scaling's rounding would spoil
             centres = self._class_means(fit.centres)

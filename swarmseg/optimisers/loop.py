@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
+from swarmseg import progress
 from swarmseg.errors import InputError
 from swarmseg.optimisers.base import Optimiser, Progress, check_number
 from swarmseg.optimisers.checkpoint import Checkpoint
@@ -34,11 +35,13 @@ def minimise(
     rng: Generator | int = 0,
     budget: int | None = None,
     checkpoint: Path | None = None,
+    title: str | None = None,
 ) -> Result:
     """Run the optimiser for its iterations, or until its own rule stops it.
 
     A budget replaces both: exactly that many evaluations are spent. With `checkpoint`, a long
     search saves itself there now and then, resumes from there, and removes the file at its end.
+    With a title, it shows its progress.
     """
     if budget is not None:
         check_number("budget", budget, whole=True, low=1)
@@ -50,11 +53,14 @@ def minimise(
         if checkpoint is not None:
             saves = Checkpoint(checkpoint, optimiser, tracked, rng)
             state, iteration = saves.resume(state)
-        while not (stopped_by := _reason_to_stop(optimiser, state, iteration, tracked)):
-            state = optimiser.step(state, tracked, _progress(optimiser, iteration, tracked), rng)
-            iteration += 1
-            if saves:
-                saves.save_if_due(state, iteration)
+        with progress.Progress(title, 1) as shown:
+            while not (stopped_by := _reason_to_stop(optimiser, state, iteration, tracked)):
+                share = _progress(optimiser, iteration, tracked)
+                shown.advance(share.before - shown.done)
+                state = optimiser.step(state, tracked, share, rng)
+                iteration += 1
+                if saves:
+                    saves.save_if_due(state, iteration)
     except Finished as finished:
         stopped_by = str(finished)
     if checkpoint is not None:

@@ -13,6 +13,7 @@ from swarmseg.optimisers.kmeanspp import n_trials
 from swarmseg.optimisers.operators import Swarm, partners
 from swarmseg.optimisers.tracked import Tracked
 
+FEW_SWARMS = 3
 _CENTRES_FOR_EACH_MOVE = 24
 _RIVALS = 2
 _ONE_SHAKEN_IN = 4
@@ -36,9 +37,13 @@ class Memetic(Optimiser):
     population: int = population_of(8)
     iterations: int = iterations_of(60)
     patience: float = parameter(0.4, "Stop after this many iterations per centre without a gain.")
-    swarms: int = parameter(3, "Independent swarms, whose best members meet in a final.", 1, 1024)
+    swarms: int = parameter(0, "Independent swarms, which meet in a final. 0 goes by k.", 0, 1024)
     rounds: int = parameter(100, "The most rounds of K-means or FCM after a move.", 1, 10**6)
     tolerance: float = parameter(1e-5, "A move has settled once a round gains this share.", 0, 1)
+
+    def swarms_for(self, k: int) -> int:
+        """A few centres have few optima, and very many have optima that are all much alike."""
+        return self.swarms or (2 * FEW_SWARMS if 8 < k <= 32 else FEW_SWARMS)
 
     def start(self, problem: Tracked[CentreProblem], rng: Generator) -> Members:
         trials = n_trials(problem.inner.k)

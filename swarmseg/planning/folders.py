@@ -33,8 +33,8 @@ def check_results_folder(settings: Settings) -> None:
                 f"Results in {results} would be written into the `{key}` folder. "
                 "Choose another `results` folder."
             )
-    if not (results / LOCK).exists() and not (results / "maps").exists():
-        for name in (REPORT, METRICS, SKIPPED):
+    if not (results / LOCK).exists() and not any(results.glob("maps/**/model.json")):
+        for name in (REPORT, METRICS, SKIPPED, "traces.csv"):
             if (results / name).exists():
                 raise SettingsError(
                     f"{results / name} was not written by swarmseg, and a run would replace it. "

@@ -13,13 +13,13 @@ from snakemake.utils import available_cpu_count
 
 import swarmseg
 from swarmseg.errors import SwarmsegError, explain
-from swarmseg.model.adopting import resolve_settings
+from swarmseg.model.adopting import overruled, resolve_settings
 from swarmseg.parallel import slurm
 from swarmseg.planning import folders, resources
 from swarmseg.planning.planner import make_plan
 from swarmseg.planning.survey import find_inputs
 from swarmseg.results.failures import list_skipped, outcome_of, write_skipped
-from swarmseg.results.layout import PAPERS, Layout, done_file
+from swarmseg.results.layout import PAPERS, REPORT, Layout, done_file
 from swarmseg.results.locks import claim
 from swarmseg.results.plan import STAGES, WHOLE_DATASET, Plan
 from swarmseg.results.receipts import Receipt
@@ -35,11 +35,15 @@ class Session:
         with _plain_errors():
             self._given = given = _given_settings(workflow.config_settings)
             if workflow.is_main_process:
-                self._plan_run(folders.with_absolute_paths(resolve_settings(given)))
+                settings = resolve_settings(given)
+                if unused := overruled(given, settings):
+                    _say(f"The model decides `{'`, `'.join(unused)}`; your values are not used.")
+                self._plan_run(folders.with_absolute_paths(settings))
             else:  # a cluster job parses the Snakefile again, and must see the same jobs
                 results = Path(given.get("results") or Settings().results)
                 self.layout = Layout(results.expanduser().resolve())
                 self.plan = Plan.load(self.layout)
+        _keep_report_path(workflow, Path.cwd())
         # Rules then name no path of the user's, which could hold braces or commas.
         os.chdir(self.layout.root)
 
@@ -112,6 +116,9 @@ class Session:
             if self._uses_conda():
                 self._link_package()
             replace(self.plan, forced=forced).save(self.layout)
+        if self._executes_locally():
+            # Snakemake's limit on submissions makes it wait a second at exit, or spin if it is 0.
+            self.workflow.scheduler.job_rate_limiter = None
         self._stages_due = {job.name for job in due}
 
     def finish(self) -> None:
@@ -127,7 +134,7 @@ class Session:
             write_skipped(self.layout, skipped)
         if reported or not judged:
             _say("Results are in", self.layout.root / ("report.html" if reported else "maps"))
-        lines = warnings + [f"{row['image']} has no map. {row['reason']}" for row in skipped]
+        lines = warnings + [f"Skipped {row['image']}: {row['reason']}" for row in skipped]
         for line in lines[:_MOST_LISTED]:
             _say(line)
         if len(lines) > _MOST_LISTED:
@@ -196,6 +203,18 @@ def _given_settings(config: Any) -> dict[str, Any]:
     for path in [*([_CONFIG] if _CONFIG.exists() else []), *config.configfiles]:
         given |= sources.from_file(path)
     return given | sources.from_pairs(config.config_args or [])
+
+
+def _keep_report_path(workflow: Any, start: Path) -> None:
+    """Write Snakemake's own `--report` where the user started, not over ours in the results."""
+    create_report = workflow.create_report
+
+    def from_start(*, report_settings: Any, **others: Any) -> Any:
+        if hasattr(report_settings, "path"):
+            report_settings.path = start / (report_settings.path or REPORT)
+        return create_report(report_settings=report_settings, **others)
+
+    workflow.create_report = from_start
 
 
 def _name(wildcards: Any) -> str:

@@ -15,7 +15,7 @@ from swarmseg.settings import Settings
 def find_inputs(dataset: Path, settings: Settings) -> list["readers.Input"]:
     """Reference labels that lie among the images are not images themselves."""
     inputs = readers.find_inputs(dataset, settings, _folders_to_leave_out(dataset, settings))
-    if settings.truth is None:
+    if settings.truth is None or not dataset.is_relative_to(settings.truth):
         return inputs
     return [found for found in inputs if not is_reference(found.name)]
 

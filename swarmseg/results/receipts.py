@@ -7,6 +7,7 @@ and the size and time of each file that the work rests on. If any differs, the w
 import hashlib
 import json
 import os
+import zlib
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -15,8 +16,9 @@ from typing import Any
 
 from swarmseg.files import read_json, write_json
 
+# A file's size and time. A stamp with only the size, or with neither, asks for less.
 Stamp = list[int] | None
-PRESENT: Stamp = []  # matches any file that exists
+PRESENT: Stamp = []
 
 
 def digest(*parts: Any) -> str:
@@ -45,6 +47,14 @@ def stamps(paths: Iterable[Path], root: Path) -> dict[str, Stamp]:
     return found
 
 
+def checksum(path: Path) -> int:
+    total = 0
+    with path.open("rb") as file:
+        while block := file.read(2**20):
+            total = zlib.crc32(block, total)
+    return total
+
+
 def version(paths: Iterable[str | Path]) -> str:
     """Changes with any change to these inputs, even one that keeps their sizes and dates."""
     found = []
@@ -61,6 +71,7 @@ class Receipt:
     files: dict[str, Stamp] = field(default_factory=dict)
     result: Any = None
     failure: list[str] | None = None  # the name of the error's class, and its message
+    checksums: dict[str, int] = field(default_factory=dict)  # of the files that users get
 
     @classmethod
     def load(cls, path: Path) -> "Receipt | None":
@@ -72,6 +83,11 @@ class Receipt:
     def save(self, path: Path) -> None:
         write_json(path, vars(self))
 
+    def edited(self, root: Path) -> list[Path]:
+        """Those of the users' files that are no longer as they were written."""
+        present = (path for path in self.checksums if (root / path).is_file())
+        return [root / path for path in present if checksum(root / path) != self.checksums[path]]
+
     def holds(self, key: str, root: Path) -> bool:
         return key == self.key and all(
             _matches(stamp(os.path.join(root, path)), was)  # noqa: PTH118
@@ -80,4 +96,4 @@ class Receipt:
 
 
 def _matches(now: Stamp, was: Stamp) -> bool:
-    return now == was or (was == PRESENT and now is not None)
+    return now == was or (now is not None and was is not None and now[: len(was)] == was)

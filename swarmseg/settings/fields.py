@@ -1,10 +1,11 @@
 """What the groups of settings share."""
 
 from collections.abc import Callable, Collection
-from difflib import get_close_matches
 from typing import Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict
+
+from swarmseg.errors import suggestion
 
 
 class Group(BaseModel):
@@ -31,8 +32,3 @@ def one_of(names: Collection[str]) -> Callable[[str], str]:
         return name.lower()
 
     return check
-
-
-def suggestion(name: str, names: Collection[str]) -> str:
-    nearest = get_close_matches(name.lower(), names, n=1, cutoff=0.5)
-    return f" Did you mean `{nearest[0]}`?" if nearest else ""

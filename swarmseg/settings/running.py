@@ -5,7 +5,8 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field, PositiveInt
 
-from swarmseg.settings.fields import Group, suggestion
+from swarmseg.errors import suggestion
+from swarmseg.settings.fields import Group
 
 _SCHEDULERS = ("threads", "processes", "slurm")
 

@@ -8,10 +8,11 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from swarmseg.settings.fields import Group, OneOrMore, one_of
 
+NEED_TRUTH = ("accuracy", "kappa", "miou", "ari", "pri", "voi")
 METRICS = (
     *("psnr", "ssim", "fsim", "fsimc", "vpc", "vpe"),
     *("f", "f_prime", "q", "f_squared", "f_prime_squared", "q_squared"),
-    *("accuracy", "kappa", "miou", "ari", "pri", "voi"),
+    *NEED_TRUTH,
 )
 
 

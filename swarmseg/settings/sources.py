@@ -16,13 +16,15 @@ _UNSET = ("", "null", "~")
 
 def from_file(path: Path) -> dict[str, Any]:
     try:
-        values = yaml.load(path.read_bytes(), yaml.BaseLoader) or {}
+        values = yaml.load(path.read_bytes(), yaml.CBaseLoader) or {}
     except OSError as error:
         raise SettingsError(f"Cannot read {path}: {error.strerror}.") from None
     except yaml.YAMLError as error:
         raise SettingsError(f"{path} is not valid YAML in UTF-8 or UTF-16: {error}") from None
     if not isinstance(values, dict):
         raise SettingsError(f"{path} must hold lines of the form `key: value`.")
+    if values.get("truth_ignore") == "":
+        raise SettingsError(f'In {path}, `#` starts a comment: write `truth_ignore: "#ff8000"`.')
     return {key: None if value in _UNSET else value for key, value in values.items()}
 
 

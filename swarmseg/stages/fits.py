@@ -44,8 +44,9 @@ def poolable(work: Work) -> list[Prepared]:
     readable, matching = [], []
     for image in work.plan.images:
         with suppress(StepFailed):
+            prepared = Prepared(work, image)
             work.result("describe", image)
-            readable.append(Prepared(work, image))
+            readable.append(prepared)
     kinds: dict[tuple[str, ...], list[Bands]] = {}
     for prepared in readable:
         kinds.setdefault((*prepared.bands.names, prepared.bands.dtype), []).append(prepared.bands)

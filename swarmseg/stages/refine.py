@@ -37,7 +37,7 @@ def _label(mapped: Mapped) -> Done:
     replace(model, settings=model.settings | work.plan.recorded).save(mapped.model_path)
     names = mapped.folder / "labels.tif.aux.xml"
     written = [mapped.labels_path, mapped.model_path]
-    return Done(None, [*written, legend_path(work, mapped.image, mapped.run)], [names])
+    return Done(None, written, [legend_path(work, mapped.image, mapped.run)], [names])
 
 
 def _polygons(mapped: Mapped) -> Done:

@@ -23,6 +23,6 @@ def report(work: Work, _image: None, _run: None) -> None:
     skipped = list_skipped(refined + failures, plan.tries_all_methods)
     write_skipped(layout, skipped)
     written = write_report(layout.root, records, skipped, plan.settings)
-    # Snakemake itself watches the rule's own outputs, and changes their times.
-    others = [path for path in written if path.name not in (REPORT, METRICS)]
-    work.files |= stamps([*others, layout.root / SKIPPED], layout.root)
+    work.files |= stamps([*written, layout.root / SKIPPED], layout.root)
+    # Snakemake changes the times of the rule's own outputs.
+    work.files |= {name: [(layout.root / name).stat().st_size] for name in (REPORT, METRICS)}

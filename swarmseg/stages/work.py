@@ -2,7 +2,10 @@
 
 import logging
 import shutil
-from collections.abc import Callable, Iterable
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from itertools import count
 from pathlib import Path
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
@@ -11,7 +14,7 @@ from swarmseg.errors import DISK_FULL, DamagedCacheError, RunError, SwarmsegErro
 from swarmseg.results.failures import Failure
 from swarmseg.results.layout import Layout
 from swarmseg.results.plan import Plan
-from swarmseg.results.receipts import PRESENT, Receipt, Stamp, digest, stamps
+from swarmseg.results.receipts import PRESENT, Receipt, Stamp, checksum, digest, stamps
 from swarmseg.run import Run
 
 if TYPE_CHECKING:
@@ -22,8 +25,9 @@ log = logging.getLogger("swarmseg")
 
 class Done(NamedTuple):
     result: Any = None  # plain JSON
-    files: Iterable[Path] = ()  # if one of these changes, the step is redone
-    sidecars: Iterable[Path] = ()  # a GIS adds to these, so only their loss counts
+    files: Sequence[Path] = ()  # those written; if one of them changes, the step is redone
+    watched: Sequence[Path] = ()  # likewise, but they are the user's to edit
+    sidecars: Sequence[Path] = ()  # a GIS adds to these, so only their loss counts
 
 
 class StepFailed(Exception):
@@ -50,13 +54,14 @@ class Work:
         receipt = Receipt.load(path)
         if self.forced or not receipt or receipt.failure or not receipt.holds(key, root):
             label = " ".join([name, image or "the dataset", run.name if run else ""]).strip()
+            earlier = receipt or Receipt(key)
             try:
-                done = do()
-                sidecars = dict.fromkeys(stamps(done.sidecars, root), PRESENT)
-                receipt = Receipt(key, stamps(done.files, root) | sidecars, done.result)
+                for edited in earlier.edited(root):
+                    _set_aside(edited)
+                receipt = self._receipt(key, do())
                 log.info("%s: done", label)
             except Exception as error:
-                receipt = Receipt(key, failure=_failure(error, label))
+                receipt = Receipt(key, failure=_failure(error, label), checksums=earlier.checksums)
             receipt.save(path)
         self.files |= receipt.files | stamps([path], root)
         return _result(receipt)
@@ -74,18 +79,41 @@ class Work:
         receipt = Receipt.load(path)
         if not receipt or receipt.key == self.key(name, image, run, depends):
             return
-        if receipt.holds(receipt.key, root):
-            folder = self.layout.map(image, run)
-            inside = (root / file for file in receipt.files if (root / file).is_relative_to(folder))
-            for output in {folder / file.relative_to(folder).parts[0] for file in inside}:
-                shutil.rmtree(output) if output.is_dir() else output.unlink()
-        path.unlink()
+        folder, edited = self.layout.map(image, run), receipt.edited(root)
+        inside = (root / file for file in receipt.files if (root / file).is_relative_to(folder))
+        for output in {folder / file.relative_to(folder).parts[0] for file in inside}:
+            if output.is_dir():
+                shutil.rmtree(output)
+            elif output not in edited:
+                output.unlink(missing_ok=True)
+        if not edited:
+            path.unlink()
 
     def key(self, name: str, image: str | None, run: Run | None, depends: tuple[Any, ...]) -> str:
         return digest(self.plan.key(name, image, run), depends)
 
+    def _receipt(self, key: str, done: Done) -> Receipt:
+        root = self.layout.root
+        files = stamps([*done.files, *done.watched], root)
+        files |= dict.fromkeys(stamps(done.sidecars, root), PRESENT)
+        in_maps = filter(
+            Path.is_file, (path for path in done.files if root / "maps" in path.parents)
+        )
+        checksums = {str(path.relative_to(root)): checksum(path) for path in in_maps}
+        return Receipt(key, files, done.result, checksums=checksums)
+
     def _receipt_path(self, name: str, image: str | None, run: Run | None) -> Path:
         return self.layout.work(image, run) / f"{name}.json"
+
+
+def _set_aside(path: Path) -> None:
+    """Rename a file that the user has changed, with the sidecars that may hold some of that."""
+    names = (path.with_suffix(f".edited{number or ''}{path.suffix}") for number in count())
+    aside = next(name for name in names if not name.exists())
+    for ending in ("", ".aux.xml", ".ovr", "-wal", "-shm"):
+        with suppress(FileNotFoundError):
+            Path(f"{path}{ending}").rename(f"{aside}{ending}")
+    print(f"swarmseg: A changed {path.name} is kept as {aside}.", file=sys.stderr)
 
 
 def _failure(error: Exception, label: str) -> list[str]:

@@ -63,9 +63,11 @@ def test_python_gives_the_workflow_s_map(done):
     assert result.centres.tolist() == done.model("scene.tif")["centres"]
 
 
-def test_snakemake_s_own_report_works(done, tmp_path):
-    done.run("--report", tmp_path / "workflow.html", scale="none")
-    assert "metrics.csv" in (tmp_path / "workflow.html").read_text()
+def test_snakemake_s_own_report_goes_where_the_user_started(done):
+    ours = (done.results / "report.html").read_bytes()
+    done.run("--report", scale="none")
+    assert "metrics.csv" in (done.folder / "report.html").read_text()
+    assert (done.results / "report.html").read_bytes() == ours
 
 
 @pytest.mark.parametrize(("tile", "cores"), [(7, 2), (16, 1)])

@@ -10,6 +10,8 @@ def test_a_shared_model_gives_a_class_one_meaning_in_every_image(project):
     write_image(project.dataset / "dark.tif", stripes([40, 120])[0])
     write_image(project.dataset / "bright.tif", stripes([120, 200])[0])
     write_image(project.dataset / "grey.tif", stripes([40, 200], n_bands=1)[0])
+    write_image(project.dataset / "void.tif", np.zeros((3, 8, 8), np.uint8), nodata=0)
+    (project.dataset / "empty.tif").touch()
     assert "1 band(s)" in project.run(model="shared", status=1)
     assert np.unique(project.labels("dark.tif")).tolist() == [1, 2]
     assert np.unique(project.labels("bright.tif")).tolist() == [2, 3]

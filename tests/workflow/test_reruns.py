@@ -51,11 +51,15 @@ def test_deleted_and_damaged_outputs_come_back(done):
     maps = done.map_bytes()
     (done.folder_of("a.tif") / "labels.tif").unlink()
     (done.folder_of("b.tif") / "classes.csv").write_text("class")
+    (done.folder_of("b.tif") / "model.json").touch()
     (done.results / "report.html").unlink()
     assert rules_run(done.run()) == {"refine", "evaluate", "report"}
     assert done.map_bytes() == maps
     assert len(done.table(f"maps/b.tif/{DEFAULT_RUN}/classes.csv")) == 3
     assert (done.results / "report.html").exists()
+    assert [path.read_text() for path in done.results.glob("maps/**/*.edited*")] == ["class"]
+    (done.results / "metrics.csv").write_text("junk")
+    assert rules_run(done.run()) == {"report"}
 
 
 def test_clean_frees_the_pixels_and_keeps_the_results(done):
