@@ -9,7 +9,7 @@ from swarmseg.results.plan import WHOLE_DATASET
 
 # Checks the settings, surveys the dataset and lays out the jobs.
 session = Session(workflow)
-STAGE = session.stage
+STAGE = session.stage_command
 
 
 workdir: session.layout.root

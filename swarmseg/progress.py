@@ -8,6 +8,10 @@ _QUIET_SECONDS = 3
 _SECONDS_BETWEEN_LINES = 15
 
 
+def say(message: str) -> None:
+    print(f"swarmseg: {message}", file=sys.stderr)
+
+
 class Progress:
     """Shows nothing without a title."""
 

@@ -48,6 +48,8 @@ def textured(side, n_bands=4, seed=0):
 class Project:
     """A dataset folder and a results folder."""
 
+    snakefile = CHECKOUT / "Snakefile"
+
     def __init__(self, folder, dataset="images", results="out"):
         self.folder, self.dataset, self.results = folder, folder / dataset, folder / results
 
@@ -55,7 +57,7 @@ class Project:
         settings = {"dataset": self.dataset, "results": self.results, "clusters": 3} | settings
         pairs = [f"{key}={value}" for key, value in settings.items() if value is not None]
         snakemake = [sys.executable, "-m", "snakemake", *map(str, options)]
-        snakemake += ["--snakefile", str(CHECKOUT / "Snakefile")]
+        snakemake += ["--snakefile", str(self.snakefile)]
         return [*snakemake, *(["--cores", str(cores)] if cores else []), "--config", *pairs]
 
     def run(self, *options, status=0, **settings):

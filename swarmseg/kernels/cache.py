@@ -25,7 +25,7 @@ from numba.core.runtime import rtsys
 
 from swarmseg.files import replacing
 
-_ROOT = Path(__file__).parents[2]
+_ROOT = Path(__file__).resolve().parents[2]
 _IMPORT = re.compile(rb"^(?:from (swarmseg[\w.]*) )?import (\([^)]*\)|.*)", re.MULTILINE)
 _SEAL_BYTES = hashlib.sha256().digest_size
 
@@ -34,7 +34,7 @@ class KernelCache(caching.NullCache):
     """Each file starts with a digest of its code and its sources, so stale or torn ones miss."""
 
     def __init__(self, function: Callable) -> None:
-        self._source = Path(function.__code__.co_filename)
+        self._source = Path(function.__code__.co_filename).resolve()
         self._name = f"{self._source.stem}.{function.__name__}"
         self._stamp = _stamp(self._source)
 

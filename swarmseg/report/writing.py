@@ -33,12 +33,12 @@ def write_report(
 
         contests = find_contests(records)
         study_files = write_study(results / "study", contests)
-    _forget_earlier_study(results / "study", study_files)
+    remove_earlier_files(results / "study", study_files)
     write_page(page, records, skipped, settings, contests)
     return [page, metrics, traces, *study_files]
 
 
-def _forget_earlier_study(folder: Path, current: Sequence[Path]) -> None:
+def remove_earlier_files(folder: Path, current: Sequence[Path]) -> None:
     """Delete the tables and figures of runs that are no longer asked for, and nothing else."""
     listing = folder / ".written.json"
     names = [path.name for path in current]

@@ -1,10 +1,10 @@
 """One run at a time in a results folder. The locks end with their processes, even killed ones."""
 
 import fcntl
-import sys
 from typing import IO
 
 from swarmseg.errors import RunError
+from swarmseg.progress import say
 from swarmseg.results.layout import LOCK, Layout
 
 
@@ -20,7 +20,7 @@ def claim(layout: Layout) -> IO[str]:
         )
     with _jobs_file(layout) as jobs:
         if not _try_to_lock(jobs):
-            print("swarmseg: waiting for the jobs of an interrupted run to end", file=sys.stderr)
+            say("Waiting for the jobs of an interrupted run to end.")
             fcntl.flock(jobs, fcntl.LOCK_EX)
     return lock
 

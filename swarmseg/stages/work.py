@@ -2,7 +2,6 @@
 
 import logging
 import shutil
-import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from itertools import count
@@ -11,6 +10,7 @@ from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from swarmseg.errors import DISK_FULL, DamagedCacheError, RunError, SwarmsegError
+from swarmseg.progress import say
 from swarmseg.results.failures import Failure
 from swarmseg.results.layout import Layout
 from swarmseg.results.plan import Plan
@@ -113,7 +113,7 @@ def _set_aside(path: Path) -> None:
     for ending in ("", ".aux.xml", ".ovr", "-wal", "-shm"):
         with suppress(FileNotFoundError):
             Path(f"{path}{ending}").rename(f"{aside}{ending}")
-    print(f"swarmseg: A changed {path.name} is kept as {aside}.", file=sys.stderr)
+    say(f"A changed {path.name} is kept as {aside}.")
 
 
 def _failure(error: Exception, label: str) -> list[str]:

@@ -13,9 +13,6 @@ def test_the_wheel_runs_the_workflow_from_an_environment_that_is_not_activated(p
     call([uv, "build", "--wheel", "--out-dir", project.folder, CHECKOUT], project.folder)
     site = project.folder / "site packages"
     zipfile.ZipFile(next(project.folder.glob("*.whl"))).extractall(site)
-    # Compiled kernels are the same as the checkout's, and compiling is not what is tested.
-    for cache in (CHECKOUT / "swarmseg").rglob("__pycache__"):
-        shutil.copytree(cache, site / cache.relative_to(CHECKOUT))
     write_image(project.dataset / "a.tif")
     environment = {"PYTHONPATH": str(site), "PATH": "/usr/bin:/bin", "HOME": str(project.folder)}
     command = [sys.executable, "-m", "swarmseg", "run", "images", "--out", "out", "clusters=3"]

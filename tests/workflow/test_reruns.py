@@ -81,11 +81,11 @@ def test_a_forced_rule_does_its_work_again(done):
 
 def test_changed_code_reruns_the_stages_that_use_it(project):
     write_image(project.dataset / "a.tif")
-    package = project.folder / "code" / "swarmseg"
-    shutil.copytree(CHECKOUT / "swarmseg", package)
-    environment = os.environ | {"PYTHONPATH": str(package.parent)}
-    call(project.command(), project.folder, env=environment)
-    with (package / "metrics" / "tables.py").open("a") as source:
+    checkout = project.folder / "checkout"
+    for folder in ("swarmseg", "workflow", "envs"):
+        shutil.copytree(CHECKOUT / folder, checkout / folder)
+    project.snakefile = shutil.copy(CHECKOUT / "Snakefile", checkout)
+    project.run(metrics="psnr")
+    with (checkout / "swarmseg/metrics/tables.py").open("a") as source:
         source.write("# edited\n")
-    printed = call(project.command("--dry-run"), project.folder, env=environment)
-    assert rules_run(printed) == {"evaluate", "report"}
+    assert rules_run(project.run("--dry-run", metrics="psnr")) == {"evaluate", "report"}

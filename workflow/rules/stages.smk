@@ -10,7 +10,6 @@ rule preprocess:
         done_file("preprocess", "{job}"),
     log:
         log_file("preprocess", "{job}"),
-    priority: 1  # or experiments that need no image would keep it from its cores
     threads: session.threads("preprocess")
     resources:
         **session.resources("preprocess"),

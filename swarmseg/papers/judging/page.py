@@ -21,7 +21,7 @@ from swarmseg.report.charts.svg import to_svg
 from swarmseg.report.page import TEMPLATES
 from swarmseg.report.study.files import write_tables_and_figures
 from swarmseg.report.study.tables import Table
-from swarmseg.report.writing import _forget_earlier_study
+from swarmseg.report.writing import remove_earlier_files
 from swarmseg.results.layout import SKIPPED
 from swarmseg.results.records import Skipped
 
@@ -84,7 +84,7 @@ def _write_experiment(folder: Path, evidence: Evidence) -> Section:
     experiment = EXPERIMENTS[folder.name]
     tables, figures = exhibits_of(experiment, evidence)
     files = write_tables_and_figures(folder, tables, figures, "experiment.tex") if tables else []
-    _forget_earlier_study(folder, files)
+    remove_earlier_files(folder, files)
     return Section(
         name=folder.name,
         experiment=experiment,
