@@ -16,7 +16,7 @@ def planned(sizes, **given):
     values = settings.model_dump(mode="json")
     images = {name: Image(name, {}, "1", size, 3, 3, False, None) for name, size in sizes.items()}
     steps = plan_steps(values, code_by_step(), None)
-    return with_jobs(Plan(values, {}, steps, images, settings.runs, {}, {}, None, {}, []))
+    return with_jobs(Plan(values, {}, steps, images, settings.runs, {}, {}, None, ".", {}, []))
 
 
 def photos(count):

@@ -15,7 +15,8 @@ import numpy as np
 from swarmseg import clustering, features, parallel, readers
 from swarmseg.api.containers import Container
 from swarmseg.errors import SettingsError
-from swarmseg.kernels.pixels import tile_objective
+from swarmseg.kernels.pixels import label_tile, tile_objective
+from swarmseg.maps.labelling import NearestLabels
 from swarmseg.model.adopting import recorded_settings, resolve_settings
 from swarmseg.model.bands import Bands
 from swarmseg.model.fitting import Fitter
@@ -68,6 +69,7 @@ def segment(image: Any, *, cores: int | None = None, **settings: Any) -> Segment
     scratch = TemporaryDirectory(prefix="swarmseg-")
     with parallel.using(cores), ExitStack() as tidy:
         raster: Raster
+        measure: Callable[[], float]
         tidy.callback(scratch.cleanup)
         if container:
             raster, sample = container.raster, sample_pixels(container.raster)
@@ -76,12 +78,13 @@ def segment(image: Any, *, cores: int | None = None, **settings: Any) -> Segment
         model, found = _fit(raster, sample, checked)
         space = model.space(raster, checked)
         classes = model.label(space, checked, Path(scratch.name) / "labels")
-        measure: Callable[[], float] = partial(_objective, space, model, sample.n_valid)
         if container and container.is_lazy:
             labels = container.lazy(classes, keep=scratch)
+            measure = partial(_objective, space, model, sample.n_valid)
             tidy.pop_all()
         else:
-            labels, measure = _gather(classes), partial(float, measure())
+            labels, total = _label_and_measure(classes, space, model)
+            measure = partial(float, total / sample.n_valid)
     labels = container.wrap(labels) if container else labels
     notes = [*dict.fromkeys(raster.info.notes + space.info.notes), *found.notes]
     return Segmentation(
@@ -134,14 +137,18 @@ def _fit(raster: Raster, sample: Sample, settings: Settings) -> tuple[Model, clu
     return fitter.refine(found, settings.runs[0], recorded_settings(settings))[0], found
 
 
-def _gather(labels: Labels) -> np.ndarray:
+def _label_and_measure(labels: Labels, space: Raster, model: Model) -> tuple[np.ndarray, float]:
+    """The whole map and the objective's sum, from one reading of each tile."""
     whole = np.empty((labels.grid.height, labels.grid.width), labels.dtype)
+    centres, info = model.space_centres, space.info
 
-    def fill(window: Window) -> None:
-        whole[window.slices] = labels.read(window)
+    def fill(window: Window) -> float:
+        tile = space.read(window)
+        nearest = label_tile(tile, info, centres)
+        whole[window.slices] = nearest if isinstance(labels, NearestLabels) else labels.read(window)
+        return tile_objective(tile, info, centres, model.fuzziness, nearest)
 
-    list(parallel.map_local(fill, labels.grid, "Labelling"))
-    return whole
+    return whole, sum(parallel.map_local(fill, space.grid, "Labelling"))
 
 
 def _objective(space: Raster, model: Model, n_valid: int) -> float:

@@ -1,5 +1,6 @@
 """`swarmseg run`: the workflow, started from wherever the package is installed."""
 
+import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -7,6 +8,7 @@ from typing import Any
 
 import swarmseg
 from swarmseg.model.adopting import resolve_settings
+from swarmseg.planning.engine import STARTED_IN
 from swarmseg.planning.folders import check_results_folder, with_absolute_paths
 from swarmseg.planning.survey import find_inputs
 
@@ -38,6 +40,7 @@ def run(
         arguments += ["--profile", bundled if bundled.is_dir() else profile]
     pairs = (f"{key}={_as_text(value)}" for key, value in (given | paths).items() if value)
 
+    os.environ[STARTED_IN] = str(Path.cwd())
     from snakemake.cli import main
 
     main([*map(str, arguments), "--config", *pairs])

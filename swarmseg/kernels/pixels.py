@@ -26,14 +26,21 @@ def label_tile(tile: Tile, info: RasterInfo, centres: np.ndarray) -> np.ndarray:
 
 
 def tile_objective(
-    tile: Tile, info: RasterInfo, centres: np.ndarray, fuzziness: float | None = None
+    tile: Tile,
+    info: RasterInfo,
+    centres: np.ndarray,
+    fuzziness: float | None = None,
+    nearest: np.ndarray | None = None,
 ) -> float:
-    """The sum over valid pixels of K-means' squared error, or with a fuzziness of FCM's."""
-    if fuzziness is None:
-        values = readable(tile.pixels.reshape(len(tile.pixels), -1))
-        labels = label_values(values, centres, tile.valid, info.gain, info.offset)
-        return squared_error(values, labels, centres, None, info.gain, info.offset)
-    return fuzzy_error(valid_values(tile), centres, fuzziness, None, info.gain, info.offset)
+    """The sum over valid pixels of K-means' squared error, or with a fuzziness of FCM's.
+
+    `nearest` is the result of `label_tile`, if the caller has it already.
+    """
+    if fuzziness is not None:
+        return fuzzy_error(valid_values(tile), centres, fuzziness, None, info.gain, info.offset)
+    labels = label_tile(tile, info, centres) if nearest is None else nearest
+    values = tile.pixels.reshape(len(tile.pixels), -1)
+    return squared_error(values, labels.ravel(), centres, None, info.gain, info.offset)
 
 
 def tile_memberships(

@@ -8,6 +8,7 @@ the table as we wrote it, so that a table nobody has edited can be replaced.
 import hashlib
 import uuid
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -50,7 +51,9 @@ class MergedLabels(Labels):
         return self.lookup.take(self.labels.read(window))
 
 
-def load_legend(path: Path, centres: np.ndarray, colours: Sequence[str]) -> Legend:
+def load_legend(
+    path: Path, centres: np.ndarray, colours: Sequence[str], read_only: bool = False
+) -> Legend:
     """The legend of these (k, n_bands) centres. Writes a table to edit if they have none."""
     plain, model = Legend.plain(colours), _model_code(centres)
     code = f"{model}-{_letters(' '.join(colours).encode())}"
@@ -64,8 +67,15 @@ def load_legend(path: Path, centres: np.ndarray, colours: Sequence[str]) -> Lege
             "the file to get a new table. Or, if its rows still fit, replace "
             f"{foreign[0].written_for} with {code} in its `written_for` column."
         )
-    _write_table(path, plain, code)
+    if not read_only:
+        _write_table(path, plain, code)
     return plain
+
+
+def discard_if_unedited(path: Path) -> None:
+    with suppress(InputError):
+        if path.exists() and _is_as_written(read_rows(path)):
+            path.unlink()
 
 
 def _write_table(path: Path, legend: Legend, code: str) -> None:

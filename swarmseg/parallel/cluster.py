@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import ExitStack
 from operator import call
+from pathlib import Path
 from typing import Any, Self
 from uuid import uuid4
 
@@ -27,8 +28,11 @@ _KEPT = "Finished work is kept."
 class Cluster:
     """Starts or connects at its first task, so that a job with none waits in no queue."""
 
-    def __init__(self, scheduler: str, cores: int, workers: int) -> None:
+    def __init__(
+        self, scheduler: str, cores: int = 1, workers: int = 1, results: Path = Path()
+    ) -> None:
         self.scheduler, self.cores, self.workers = scheduler, cores, workers
+        self.results = results
         self._client: Client | None = None
         self._slurm: Any = None
         self._opening, self._opened = threading.Lock(), ExitStack()
@@ -72,7 +76,9 @@ class Cluster:
         logging.getLogger("distributed").setLevel(logging.ERROR)
         target: Any = self.scheduler
         if self.scheduler == "slurm":
-            target = self._slurm = self._opened.enter_context(slurm.start_workers(self.workers))
+            target = self._slurm = self._opened.enter_context(
+                slurm.start_workers(self.workers, self.results)
+            )
         elif self.scheduler == "processes":
             local = LocalCluster(
                 n_workers=self.cores,

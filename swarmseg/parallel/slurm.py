@@ -38,7 +38,7 @@ def nodes() -> Nodes:
 
 
 @contextmanager
-def start_workers(jobs: int) -> Iterator[Any]:
+def start_workers(jobs: int, results: Path) -> Iterator[Any]:
     """Dask's own configuration, `jobqueue.slurm`, gives the account, the queue and the rest."""
     import dask
     from dask_jobqueue import SLURMCluster
@@ -61,8 +61,8 @@ def start_workers(jobs: int) -> Iterator[Any]:
         memory=given["memory"] or f"{memory_mb}MB",
         # Whoever reaches a Dask port can run code, so only holders of this run's key may.
         security=True,
-        shared_temp_directory=Path("cache").resolve(),
-        log_directory=given["log-directory"] or "logs/dask",
+        shared_temp_directory=results / "cache",
+        log_directory=given["log-directory"] or str(results / "logs" / "dask"),
         scheduler_options=scheduler | given["scheduler-options"],
         worker_extra_args=[*listen, *given["worker-extra-args"]],
     ) as cluster:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from functools import partial, reduce
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeVar
 
 from swarmseg.progress import Progress
@@ -34,14 +35,19 @@ _engine = ContextVar("engine", default=_Engine())  # noqa: B039 - it is immutabl
 
 
 @contextmanager
-def using(threads: int | None, scheduler: str = "threads", workers: int = 1) -> Iterator[None]:
-    """Run the block's tasks on at most this many threads, or on a Dask cluster."""
+def using(
+    threads: int | None, scheduler: str = "threads", workers: int = 1, results: Path = Path()
+) -> Iterator[None]:
+    """Run the block's tasks on at most this many threads, or on a Dask cluster.
+
+    Slurm's `workers` keep their logs and keys in the `results` folder.
+    """
     with ExitStack() as stack:
         cluster = None
         if scheduler != "threads":
             from swarmseg.parallel.cluster import Cluster
 
-            cluster = stack.enter_context(Cluster(scheduler, _usable(threads), workers))
+            cluster = stack.enter_context(Cluster(scheduler, _usable(threads), workers, results))
         stack.callback(_engine.reset, _engine.set(_Engine(threads, cluster)))
         yield
 

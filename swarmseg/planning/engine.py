@@ -1,15 +1,18 @@
 """All that swarmseg asks of Snakemake's `workflow` object, and what it adjusts there."""
 
+import os
 import shlex
 import sys
 from pathlib import Path
 from typing import Any
 
 import swarmseg
+from swarmseg.errors import SettingsError
 from swarmseg.results.layout import REPORT, Layout
 from swarmseg.results.plan import STAGES, WHOLE_DATASET
 from swarmseg.settings import sources
 
+STARTED_IN = "SWARMSEG_STARTED_IN"  # set by `swarmseg run`, which starts Snakemake elsewhere
 _CONFIG = Path("config/config.yaml")
 _PACKAGE = Path(swarmseg.__file__).parent
 
@@ -18,10 +21,13 @@ class Engine:
     def __init__(self, workflow: Any) -> None:
         self._workflow = workflow
         self.is_main_process: bool = workflow.is_main_process
-        self._keep_report_path(Path.cwd())
+        self.start_folder = Path(os.environ.get(STARTED_IN) or Path.cwd())
+        self._keep_report_path(self.start_folder)
 
     def given_settings(self) -> dict[str, Any]:
         """Read from the sources again, as Snakemake has turned some of their text into numbers."""
+        if self._workflow.resource_settings.cores == 0:  # Snakemake would wait for ever
+            raise SettingsError("`--cores` must be at least 1.")
         config = self._workflow.config_settings
         given: dict[str, Any] = {}
         for path in [*([_CONFIG] if _CONFIG.exists() else []), *config.configfiles]:

@@ -42,6 +42,7 @@ def make_plan(inputs: list["readers.Input"], settings: Settings, layout: Layout)
         truth=_find_truth(settings, list(images), layout),
         methods=parameters,
         legend=legend,
+        start_folder=str(Path.cwd()),
         jobs={},
         forced=[],
     )

@@ -105,6 +105,7 @@ class Session:
         return self.plan.jobs[stage][job_name(wildcards)]
 
     def _plan_run(self) -> None:
+        os.chdir(self._engine.start_folder)
         settings = resolve_settings(self._given)
         if unused := overruled(self._given, settings):
             say(f"The model decides `{'`, `'.join(unused)}`; your values are not used.")
@@ -143,7 +144,7 @@ def _check_scheduler(scheduler: str) -> None:
     if ":" in scheduler:
         from swarmseg.parallel.cluster import Cluster
 
-        with Cluster(scheduler, cores=1, workers=1) as cluster:
+        with Cluster(scheduler) as cluster:
             cluster.connect()
 
 

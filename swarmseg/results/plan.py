@@ -49,6 +49,7 @@ class Plan:
     truth: dict[str, dict[str, str]]  # by image: `path` and `version`, or `error`
     methods: dict[str, dict[str, Any]]  # each one's own parameters
     legend: str | None  # the one beside an applied model
+    start_folder: str  # a VRT may name its sources from there
     jobs: dict[str, dict[str, Job]]  # by stage and name
     forced: list[str]  # stages that must redo finished work
 

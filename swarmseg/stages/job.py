@@ -1,7 +1,9 @@
 """What every job does around its stage: logging, threads, failures, and its receipt."""
 
 import logging
+import os
 from collections.abc import Callable
+from contextlib import suppress
 from importlib import import_module
 from itertools import product
 from typing import Any
@@ -39,7 +41,10 @@ def run_job(
                 work.failures.append(Failure(image or "", run.name if run else "", *failed.args))
 
         tasks = list(product([*job.images] or _NEITHER, [*job.runs] or _NEITHER))
-        with parallel.using(threads, plan.settings["scheduler"], plan.settings["workers"]):
+        with suppress(OSError):  # another node may not have it
+            os.chdir(plan.start_folder)
+        scheduler, workers = plan.settings["scheduler"], plan.settings["workers"]
+        with parallel.using(threads, scheduler, workers, layout.root):
             list(parallel.map_local(call, tasks, f"{stage} {name}"))
         outcome = {"failures": sorted(work.failures), "warnings": sorted(set(work.warnings))}
         Receipt(job.key, work.files, outcome).save(layout.root / done_file(stage, name))

@@ -61,4 +61,5 @@ def legend_path(work: Work, image: str | None, run: Run) -> Path:
 def legend_of(work: Work, image: str | None, run: Run, model: Model) -> "Legend":
     from swarmseg.maps.legend import load_legend
 
-    return load_legend(legend_path(work, image, run), model.centres, model.colours)
+    path = legend_path(work, image, run)
+    return load_legend(path, model.centres, model.colours, read_only=bool(work.plan.legend))

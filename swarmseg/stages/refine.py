@@ -4,6 +4,7 @@ import shutil
 from dataclasses import replace
 from functools import partial
 
+from swarmseg.maps.legend import discard_if_unedited
 from swarmseg.run import Run
 from swarmseg.stages import fits
 from swarmseg.stages.mapped import Mapped, legend_path
@@ -35,6 +36,8 @@ def _label(mapped: Mapped) -> Done:
     write_labels(mapped.labels_path, labels, georeference, legend.names, legend.colours)
     shutil.rmtree(scratch, ignore_errors=True)
     replace(model, settings=model.settings | work.plan.recorded).save(mapped.model_path)
+    if not work.plan.fits_each_image:  # one left by the image's own model would have no effect
+        discard_if_unedited(mapped.folder / "legend.csv")
     names = mapped.folder / "labels.tif.aux.xml"
     written = [mapped.labels_path, mapped.model_path]
     return Done(None, written, [legend_path(work, mapped.image, mapped.run)], [names])

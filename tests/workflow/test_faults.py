@@ -21,6 +21,8 @@ from tests.workflows import UTM, Project, rules_run, textured, write_image
         ({"clustres": 4}, "Did you mean `clusters`?"),
         ({"results": "images"}, "Choose another `results` folder"),
         ({"results": "theirs"}, "was not written by swarmseg"),
+        ({"results": "theirs/metrics.csv"}, "is a file"),
+        ({"cores": "0"}, "at least 1"),
         ({"model": "missing.json"}, "Cannot read the model"),
     ],
 )

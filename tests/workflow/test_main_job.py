@@ -1,3 +1,5 @@
+import sys
+
 import numpy as np
 import pytest
 import rasterio
@@ -5,7 +7,7 @@ from rio_cogeo import cog_validate
 
 import swarmseg
 from tests.rasters import stripes
-from tests.workflows import DEFAULT_RUN, UTM, Project, textured, write_image
+from tests.workflows import DEFAULT_RUN, UTM, Project, call, textured, write_image
 
 ODD_NAMES = ["a b.tif", "x{1}.tif", 'it\'s, "so".tif', "é.v2.TIF", "-a.tif", "=1+1.tif"]
 SAME_STEM = ["a.png", "a.tif", "sub/a.tif"]
@@ -92,3 +94,16 @@ def test_a_config_file_from_a_windows_editor_names_the_dataset(project, encoding
     (project.folder / "config/config.yaml").write_bytes("dataset: 2024_01\r\n".encode(encoding))
     project.run("maps", dataset=None)
     assert project.labels("a.png").max() == 3
+
+
+def test_a_mosaic_may_name_its_sources_from_where_the_user_started(project):
+    write_image(project.folder / "tiles/a.tif", stripes([40, 120, 200], n_bands=1)[0])
+    source = "<SimpleSource><SourceFilename>tiles/a.tif</SourceFilename></SimpleSource>"
+    band = f'<VRTRasterBand dataType="Byte" band="1">{source}</VRTRasterBand>'
+    project.dataset.mkdir()
+    (project.dataset / "m.vrt").write_text(
+        f'<VRTDataset rasterXSize="32" rasterYSize="32">{band}</VRTDataset>'
+    )
+    run = [sys.executable, "-m", "swarmseg", "run", "images", "--out", "out", "--target", "maps"]
+    call([*run, "clusters=3"], project.folder)
+    np.testing.assert_array_equal(project.labels("m.vrt"), stripes([40, 120, 200])[1])
