@@ -8,6 +8,7 @@ dependencies:
   - dask-core >=2025.1
   - dask-jobqueue >=0.9
   - distributed >=2025.1
+  - google-crc32c >=1.5
   - imagecodecs >=2024.12.30
   - jinja2 >=3.1
   - matplotlib-base >=3.9

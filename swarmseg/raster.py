@@ -62,6 +62,10 @@ class RasterInfo:
     def n_bytes(self) -> int:
         return self.height * self.width * self.n_bands * np.dtype(self.dtype).itemsize
 
+    @property
+    def is_scaled(self) -> bool:
+        return set(self.gain) != {1} or any(self.offset)
+
     def in_units(self, stored: np.ndarray) -> np.ndarray:
         """Float64 values of stored ones. Bands are on the first axis."""
         shape = (-1,) + (1,) * (stored.ndim - 1)

@@ -1,10 +1,13 @@
+import sys
+
 import numpy as np
 import pytest
+import zarr
 
 from swarmseg import parallel, sampling
 from swarmseg.errors import DamagedCacheError, EmptyImageError
 from swarmseg.sampling import Sample, sample_pixels
-from swarmseg.store import StoredRaster, copy_to_store
+from swarmseg.store import copy_to_store, file_cache
 from swarmseg.tiles import Grid, Window
 from tests.rasters import MemoryRaster
 
@@ -62,19 +65,20 @@ def test_no_valid_pixel_is_named_as_the_cause():
 
 
 @pytest.mark.parametrize("tile", [(10, 10), (3, 100), (100, 4), (2, 2)])
-def test_the_store_gives_back_what_parallel_writers_put_in(tmp_path, tile):
+def test_the_store_gives_back_what_parallel_writers_put_in(tmp_path, tile, monkeypatch):
     """Square tiles, strips, columns, and so many tiles that they go in shards."""
+    monkeypatch.setattr(file_cache, "WORTH_KEEPING_BYTES", 0 if sys.platform == "linux" else 2**60)
     rng, folder = np.random.default_rng(0), tmp_path / "image.zarr"
     size = (40, 110) if tile == (2, 2) else (30, 37)
     source = MemoryRaster(rng.integers(0, 3, (2, *size)), rng.random(size) < 0.98)
     source.grid = Grid(*size, *tile)
     with parallel.using(4):
-        copy_to_store(source, folder, 16)
-    window = Window(5, 3, 20, 30)
-    for read, wanted in zip(
-        StoredRaster(folder, source.info, 16).read(window), source.read(window), strict=True
-    ):
-        np.testing.assert_array_equal(read, wanted)
+        stored, _ = copy_to_store(source, folder, 16)
+    np.testing.assert_array_equal(zarr.open_array(folder / "pixels"), source.pixels)
+    np.testing.assert_array_equal(zarr.open_array(folder / "valid")[0], source.valid)
+    for window in (Window(5, 3, 20, 30), Window(29, 36, 1, 1), source.grid.whole):
+        for read, wanted in zip(stored.read(window), source.read(window), strict=True):
+            np.testing.assert_array_equal(read, wanted)
     if tile == (2, 2):
         assert (
             sum(path.is_file() for path in (folder / "pixels").rglob("*")) < len(source.grid) / 10
@@ -83,8 +87,8 @@ def test_the_store_gives_back_what_parallel_writers_put_in(tmp_path, tile):
 
 def test_a_cut_chunk_is_not_read_as_pixels(tmp_path):
     source = MemoryRaster(coordinates(8, 8))
-    copy_to_store(source, tmp_path / "image.zarr", 8)
+    stored, _ = copy_to_store(source, tmp_path / "image.zarr", 8)
     chunk = tmp_path / "image.zarr/pixels/c/0/0/0"
     chunk.write_bytes(chunk.read_bytes()[:100])
     with pytest.raises(DamagedCacheError):
-        StoredRaster(tmp_path / "image.zarr", source.info, 8).read(source.grid.whole)
+        stored.read(source.grid.whole)

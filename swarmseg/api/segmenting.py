@@ -27,7 +27,8 @@ from swarmseg.sampling import Sample, sample_pixels
 from swarmseg.settings import Settings
 from swarmseg.settings.outputs import Outputs
 from swarmseg.settings.scoring import Scoring
-from swarmseg.tiles import Window, default_side
+from swarmseg.store import copy_to_store
+from swarmseg.tiles import Window
 
 _WORKFLOW_ONLY = {
     *("dataset", "results", "seeds", "scheduler", "workers"),
@@ -114,12 +115,8 @@ def _read(path: Path, settings: Settings, scratch: Path) -> tuple[Raster, Sample
         or 2 * info.n_bytes > shutil.disk_usage(scratch).free
     ):
         return raster, sample_pixels(raster)
-    from swarmseg.store import StoredRaster, copy_to_store
-
     # Reading a plain copy is several times as fast as decoding the file a second time.
-    side, store = settings.tile or default_side(info.n_bands), scratch / "pixels" / "image.zarr"
-    sample = copy_to_store(raster, store, side, "Decoding")
-    return StoredRaster(store, info, side), sample
+    return copy_to_store(raster, scratch / "pixels" / "image.zarr", settings.tile, "Decoding")
 
 
 def _fit(raster: Raster, sample: Sample, settings: Settings) -> tuple[Model, clustering.Search]:

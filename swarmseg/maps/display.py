@@ -45,5 +45,4 @@ def display_colours(
 
 def _is_ready_to_show(info: RasterInfo) -> bool:
     is_picture = info.kind == "colour" or (info.kind == "grey" and not info.georeference.crs)
-    is_scaled = any(gain != 1 for gain in info.gain) or any(info.offset)
-    return is_picture and info.dtype == "uint8" and info.bits in (None, 8) and not is_scaled
+    return is_picture and info.dtype == "uint8" and info.bits in (None, 8) and not info.is_scaled

@@ -23,8 +23,7 @@ class Bands(NamedTuple):
     @classmethod
     def of(cls, info: RasterInfo, sample: Sample) -> "Bands":
         ends = info.in_units(np.stack([sample.low, sample.high], axis=1))
-        is_scaled = set(info.gain) != {1} or any(info.offset)
-        dtype = "float64" if is_scaled else info.dtype
+        dtype = "float64" if info.is_scaled else info.dtype
         return cls(info.band_names, dtype, ends.min(axis=1).tolist(), ends.max(axis=1).tolist())
 
     def widened(self, other: "Bands") -> "Bands":

@@ -77,7 +77,7 @@ class Fitter:
             members = np.flatnonzero(classes == number)
             if not len(members):  # a fuzzy centre may be nearest to no pixel
                 members = np.square(self.scaled.T - centre).sum(axis=1).argmin(keepdims=True)
-            first = values[:, members[0]]
+            first = values[:, members[0]].astype(float)
             offsets = values[:, members] - first[:, None]
             shares = None if weights is None else weights[members]
             means.append(first + np.average(offsets, axis=1, weights=shares))
@@ -92,5 +92,5 @@ class Fitter:
             _PIXELS_FOR_STRETCH,
             p=None if weights is None else weights / weights.sum(),
         )
-        ordered = np.sort(values[:, picks])
+        ordered = np.sort(values[:, picks].astype(float))
         return ordered[:, [len(picks) // 50, -len(picks) // 50]].T

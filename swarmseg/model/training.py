@@ -20,7 +20,7 @@ class Training:
     """The same pixels twice: as the image has them, and as the features that are clustered."""
 
     info: RasterInfo
-    values: np.ndarray  # (n_bands, n) float64, in the image's own units
+    values: np.ndarray  # (n_bands, n) of any number type, in the image's own units
     feature_info: RasterInfo
     feature_values: np.ndarray  # (n_features, n); `values` itself where nothing is derived
     weights: np.ndarray | None  # (n,)
@@ -28,7 +28,8 @@ class Training:
     @classmethod
     def of(cls, sample: Sample, info: RasterInfo, feature_info: RasterInfo) -> "Training":
         """From the image's own sample or, if it has features, from `sample_features`."""
-        values = info.in_units(sample.values[: info.n_bands])
+        values = sample.values[: info.n_bands]
+        values = info.in_units(values) if info.is_scaled else values
         derived = sample.values[info.n_bands :]
         feature_values = feature_info.in_units(derived) if len(derived) else values
         return cls(info, values, feature_info, feature_values, sample.counts)

@@ -49,7 +49,8 @@ def cache_bytes(image: Image) -> int:
     if image.error:
         return 0
     sampled = min(image.pixels, sample_size(image.n_bands))
-    return image.pixel_bytes * (sampled if image.in_place else sampled + image.pixels)
+    copied = 0 if image.in_place else image.pixels
+    return image.pixel_bytes * sampled + (image.pixel_bytes + 1) * copied  # with a byte of mask
 
 
 def check_disk(plan: Plan, layout: Layout, images: list[str]) -> None:

@@ -9,6 +9,7 @@ from swarmseg.model.training import Training
 from swarmseg.raster import Raster, RasterInfo
 from swarmseg.sampling import Sample
 from swarmseg.stages.work import Work
+from swarmseg.store import Chunking, StoredRaster
 
 STORE, SAMPLE, FEATURE_SAMPLE = "image.zarr", "sample.npz", "features.npz"
 
@@ -20,14 +21,12 @@ class Prepared:
         self.info = RasterInfo.from_json(decoded["info"])
         self.bands = Bands(**decoded["bands"])
         self.n_valid: int = decoded["valid_pixels"]
-        self._side: int | None = decoded["side"]
+        self._chunking: list[int] | None = decoded["chunking"]
 
     def raster(self) -> Raster:
-        if self._side is None:
+        if self._chunking is None:
             return open_source(self.work, self.image)
-        from swarmseg.store import StoredRaster
-
-        return StoredRaster(self.folder / STORE, self.info, self._side)
+        return StoredRaster(self.folder / STORE, self.info, Chunking(*self._chunking))
 
     def training(self) -> Training:
         derived = self.work.result("describe", self.image)["derived"]

@@ -10,7 +10,6 @@ from swarmseg.sampling import sample_pixels
 from swarmseg.stages.prepared import FEATURE_SAMPLE, SAMPLE, STORE, Prepared, open_source
 from swarmseg.stages.work import Done, Work
 from swarmseg.store import copy_to_store
-from swarmseg.tiles import default_side
 
 
 def preprocess(work: Work, image: str, _run: None) -> None:
@@ -24,16 +23,17 @@ def _decode(work: Work, image: str) -> Done:
         raise InputError(error)
     source, folder = open_source(work, image), work.layout.pixels(image)
     if source.in_place:
-        side, sample = None, sample_pixels(source, title=f"Sampling {image}")
+        chunking, sample = None, sample_pixels(source, title=f"Sampling {image}")
     else:
-        side = work.settings("decode").tile or default_side(source.info.n_bands)
-        sample = copy_to_store(source, folder / STORE, side, f"Decoding {image}")
+        tile = work.settings("decode").tile
+        stored, sample = copy_to_store(source, folder / STORE, tile, f"Decoding {image}")
+        chunking = stored.chunking
     sample.save(folder / SAMPLE)
     decoded = {
         "info": asdict(source.info),
         "bands": Bands.of(source.info, sample).as_json(),
         "valid_pixels": sample.n_valid,
-        "side": side,
+        "chunking": chunking,
     }
     return Done(decoded, [folder / STORE, folder / SAMPLE])
 
