@@ -24,7 +24,6 @@ dependencies:
   - libgdal-netcdf
   - scikit-image >=0.25
   - scipy >=1.15
-  - shapely >=2.1
   - threadpoolctl >=3.5
   - tifffile >=2025.5.21
   - tqdm >=4.66

@@ -1,5 +1,6 @@
 """One invocation of the workflow, as the Snakefile sees it."""
 
+import gc
 import os
 import sys
 from collections.abc import Callable, Iterator
@@ -97,6 +98,7 @@ class Session:
 
     def finish(self) -> None:
         """A bad file fails the run only now, when all the others have their results."""
+        gc.freeze()  # or the interpreter would walk through all of Snakemake as it exits
         with _plain_errors():
             if not close(self.plan, self.layout, {stage for stage, _ in self._due}):
                 sys.exit(1)

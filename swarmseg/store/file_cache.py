@@ -1,4 +1,4 @@
-"""Keeping a large store out of the system's file cache, where the disk is fast enough to do without.
+"""Keeping a large store out of the system's file cache, where the disk is fast enough for that.
 
 Filling fresh memory can cost more than reading a fast disk again, above all in a virtual machine,
 and it pushes out what other programs had there. These are hints, which change no data.
