@@ -66,7 +66,8 @@ def test_an_unreachable_scheduler_gets_one_message(other):
 
 def test_cluster_jobs_ask_for_the_configured_threads_whatever_this_machine_has(other):
     printed = other.run("maps", "--dry-run", *SLURM, "--set-threads", "refine=96", cores=None)
-    assert re.search(r"threads: 96\n +resources: .*runtime=.*disk_mb=.*mem_mb=", printed)
+    asked = re.search(r"threads: 96\n +resources: (.*)", printed)[1]
+    assert {"mem_mb", "disk_mb", "runtime"} <= set(re.findall(r"(\w+)=\d", asked))
 
 
 def test_slurm_gives_the_local_maps(slurm, local, other):

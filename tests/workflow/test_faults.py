@@ -89,7 +89,7 @@ def clean(tmp_path_factory):
     [
         ("cache/pixels/*/image.zarr/pixels/c/0/2", True),
         ("logs/optimise/*", True),
-        ("maps/*/*/.partial*", True),
+        ("maps/*/*/legend.csv", True),
         ("cache/pixels/*/image.zarr/pixels/c/0/2", False),
     ],
 )

@@ -161,7 +161,8 @@ def test_a_photo_gets_no_georeferencing_and_does_not_load_gdal(tmp_path):
 def test_bigtiff_follows_the_uncompressed_size_with_overviews(side, dtype, is_big):
     header = empty_file(Pyramid(side, side, 1, np.dtype(dtype)), 0, None, [])
     header.seek(0)
-    assert tifffile.TiffFile(header).is_bigtiff == is_big
+    with tifffile.TiffFile(header) as tiff:
+        assert tiff.is_bigtiff == is_big
 
 
 def test_a_bigtiff_is_a_valid_cog_and_reads_back(tmp_path, monkeypatch):

@@ -2,6 +2,7 @@
 
 import logging
 import struct
+import weakref
 from functools import partial
 from typing import Any
 from xml.etree import ElementTree
@@ -156,7 +157,10 @@ def _open_plane(tiff: tifffile.TiffFile, path: str, index: int, plane: int) -> D
 def _open_as_zarr(path: str, index: int) -> Any:
     import zarr
 
-    return zarr.open_array(tifffile.imread(path, aszarr=True, series=index, level=0), mode="r")
+    store = tifffile.imread(path, aszarr=True, series=index, level=0)
+    array = zarr.open_array(store, mode="r")
+    weakref.finalize(array, store.close)
+    return array
 
 
 def _channel_names(tiff: tifffile.TiffFile, index: int) -> list[str]:
