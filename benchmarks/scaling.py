@@ -83,6 +83,7 @@ def _stage_times(scene, results, n_cores, repeats):
             [*stage, name, *plan.jobs[name]], repeats, before.get(name, list)
         ).seconds
         for name in STAGES
+        if plan.jobs[name]
     }
 
 

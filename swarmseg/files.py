@@ -3,6 +3,9 @@
 import csv
 import json
 import os
+import shutil
+import tempfile
+import weakref
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -20,6 +23,17 @@ def replacing(path: Path) -> Iterator[Path]:
         os.replace(partial, path)  # noqa: PTH105
     finally:
         partial.unlink(missing_ok=True)
+
+
+class Scratch:
+    """A folder in the system's temporary one, which goes with this object at the latest."""
+
+    def __init__(self) -> None:
+        self.path = Path(tempfile.mkdtemp(prefix="swarmseg-"))
+        self.remove = weakref.finalize(self, shutil.rmtree, self.path, ignore_errors=True)
+
+    def __getstate__(self) -> dict[str, Path]:
+        return {"path": self.path}  # a copy in another process does not own the folder
 
 
 def write_json(path: Path, content: Any, indent: int | None = None) -> None:

@@ -7,7 +7,6 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -15,6 +14,7 @@ import numpy as np
 from swarmseg import clustering, features, parallel, readers
 from swarmseg.api.containers import Container
 from swarmseg.errors import SettingsError
+from swarmseg.files import Scratch
 from swarmseg.kernels.pixels import label_tile, tile_objective
 from swarmseg.maps.labelling import NearestLabels
 from swarmseg.model.adopting import recorded_settings, resolve_settings
@@ -67,18 +67,18 @@ def segment(image: Any, *, cores: int | None = None, **settings: Any) -> Segment
     """
     checked = _check(settings)
     container = None if isinstance(image, str | os.PathLike) else Container(image, checked)
-    scratch = TemporaryDirectory(prefix="swarmseg-")
+    scratch = Scratch()
     with parallel.using(cores), ExitStack() as tidy:
         raster: Raster
         measure: Callable[[], float]
-        tidy.callback(scratch.cleanup)
+        tidy.callback(scratch.remove)
         if container:
             raster, sample = container.raster, sample_pixels(container.raster)
         else:
-            raster, sample = _read(Path(image).expanduser(), checked, Path(scratch.name))
+            raster, sample = _read(Path(image).expanduser(), checked, scratch.path)
         model, found = _fit(raster, sample, checked)
         space = model.space(raster, checked)
-        classes = model.label(space, checked, Path(scratch.name) / "labels")
+        classes = model.label(space, checked, scratch.path / "labels")
         if container and container.is_lazy:
             labels = container.lazy(classes, keep=scratch)
             measure = partial(_objective, space, model, sample.n_valid)

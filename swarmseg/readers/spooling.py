@@ -1,5 +1,6 @@
 """Free access to an image that can only be decoded from the top, by way of a temporary file."""
 
+import weakref
 from functools import partial
 from tempfile import TemporaryFile
 from typing import IO
@@ -29,7 +30,8 @@ class Spooled(Decoder):
 
 def _spool(stored: Decoder) -> IO[bytes]:
     header = stored.header
-    file = TemporaryFile()  # noqa: SIM115 (it has no name, and goes when the decoder does)
+    file = TemporaryFile()  # noqa: SIM115
+    weakref.finalize(stored, file.close)
     for window in Grid(header.height, header.width, _ROWS_AT_A_TIME, header.width):
         pixels = stored.read(window, list(range(len(header.bands)))).pixels
         file.write(pixels.swapaxes(0, 1).tobytes())

@@ -7,7 +7,6 @@ import warnings
 from contextlib import nullcontext, suppress
 from functools import cache, partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -17,6 +16,7 @@ from rasterio.errors import NotGeoreferencedWarning
 from rasterio.session import DummySession
 
 from swarmseg.errors import InputError
+from swarmseg.files import Scratch
 from swarmseg.raster import Georeference
 from swarmseg.readers import endings
 from swarmseg.readers.decoder import (
@@ -106,13 +106,13 @@ def open_dataset(path: str, driver: str, pattern: str = "{}", **options: str) ->
 
 
 @cache
-def _link_plainly(path: str) -> tuple[TemporaryDirectory, str]:
+def _link_plainly(path: str) -> tuple[Scratch, str]:
     """A link to the file, beside links to its sidecars, in a folder that lasts until exit."""
-    folder = TemporaryDirectory(prefix="swarmseg-")
+    folder = Scratch()
     stem = endings.split_ending(path)[0]
     for file in path, *endings.sidecars_of(path):
-        Path(folder.name, "image" + file.removeprefix(stem)).symlink_to(file)
-    return folder, f"{folder.name}/image{path.removeprefix(stem)}"
+        Path(folder.path, "image" + file.removeprefix(stem)).symlink_to(file)
+    return folder, f"{folder.path}/image{path.removeprefix(stem)}"
 
 
 class GdalDecoder(Decoder):
