@@ -7,6 +7,7 @@ could not read a tile's margin without the eight whole chunks around it.
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import google_crc32c
@@ -17,6 +18,7 @@ from swarmseg.store import file_cache
 from swarmseg.tiles import Grid, Window
 
 _CHECKSUM_BYTES = 4
+_READ_AHEAD = 3  # chunks
 _ABSENT = 2**64 - 1  # in a shard's index
 
 
@@ -56,7 +58,8 @@ class ChunkedArray:
         """Write one whole file: `window` is one of `files`."""
         if self.absent_is_true and values.all():
             return
-        path, index = self._path(window), np.full((self.across, 2), _ABSENT, "<u8")
+        path, _ = self._place(self.chunks.index_at(window.top, window.left))
+        index = np.full((self.across, 2), _ABSENT, "<u8")
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("wb") as file:
             for entry, piece in zip(index, self.chunks.pieces(window), strict=False):
@@ -73,31 +76,29 @@ class ChunkedArray:
         return read_by_tiles(self._read_in_chunk, self.chunks, window, row_axis=1)
 
     def _read_in_chunk(self, window: Window) -> np.ndarray:
-        path, whole = self._path(window), self.chunks[self.chunks.index_at(window.top, window.left)]
+        index = self.chunks.index_at(window.top, window.left)
+        whole, (path, start) = self.chunks[index], self._place(index)
         if self.absent_is_true and not path.exists():
             return np.ones((self.n_bands, window.height, window.width), bool)
-        start = whole.left // self.chunks.tile_width % self.across * self._chunk_bytes
-        rows, columns = window.within(whole)
         # Only a read of a chunk's middle checks it, so that a pass with margins does so once.
-        if (
-            rows.start <= whole.height // 2 < rows.stop
-            and columns.start <= whole.width // 2 < columns.stop
-        ):
-            chunk = self._checked_chunk(path, start)
+        row, column = whole.top + whole.height // 2, whole.left + whole.width // 2
+        if window.top <= row < window.bottom and window.left <= column < window.right:
+            chunk = self._checked_chunk(index)
         else:
             chunk = np.memmap(path, self.dtype, "r", start, self._chunk_shape)
-        return np.ascontiguousarray(chunk[:, rows, columns])
+        return np.ascontiguousarray(chunk[:, *window.within(whole)])
 
-    def _checked_chunk(self, path: Path, start: int) -> np.ndarray:
-        chunk = np.empty(self._chunk_shape, self.dtype)
-        with (
-            path.open("rb") as file,
-            file_cache.left_as_found(file, start, chunk.nbytes, self._is_large),
-        ):
+    def _checked_chunk(self, index: int) -> np.ndarray:
+        chunk, (path, start) = np.empty(self._chunk_shape, self.dtype), self._place(index)
+        if self._is_on_disk_only and index + _READ_AHEAD < len(self.chunks):
+            file_cache.fetch(*self._place(index + _READ_AHEAD), self._chunk_bytes)
+        with path.open("rb") as file:
             file.seek(start)
             file.readinto(chunk.data)
             if file.read(_CHECKSUM_BYTES) != _checksum(chunk):
                 raise ValueError(f"{path} does not match its checksum.")
+        if self._is_on_disk_only:
+            file_cache.release(path, start, self._chunk_bytes)
         return chunk
 
     def _padded(self, values: np.ndarray) -> np.ndarray:
@@ -107,9 +108,15 @@ class ChunkedArray:
         chunk[:, : values.shape[1], : values.shape[2]] = values
         return chunk
 
-    def _path(self, window: Window) -> Path:
-        row, column = divmod(self.files.index_at(window.top, window.left), self.files.n_columns)
-        return self.folder / f"c/0/{row}/{column}"
+    def _place(self, index: int) -> tuple[Path, int]:
+        """A chunk's file, and where it starts there."""
+        row, column = divmod(index, self.chunks.n_columns)
+        file, position = divmod(column, self.across)
+        return self.folder / f"c/0/{row}/{file}", position * self._chunk_bytes
+
+    @cached_property
+    def _is_on_disk_only(self) -> bool:
+        return self._is_large and file_cache.is_released(self._place(len(self.chunks) // 2)[0])
 
     @property
     def _chunk_shape(self) -> tuple[int, int, int]:

@@ -7,12 +7,11 @@ and it pushes out what other programs had there. These are hints, which change n
 import os
 import sys
 from collections import deque
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
-from typing import BinaryIO
 
 WORTH_KEEPING_BYTES = 2**28 if sys.platform == "linux" else sys.maxsize
+_BYTES_IN_A_HINT = 2**20  # Linux reads little more than this for one
 
 _just_written: deque[Path] = deque(maxlen=5)
 
@@ -24,22 +23,25 @@ def release_once_on_disk(path: Path) -> None:
     """
     _just_written.append(path)
     for written in {path, _just_written[0]}:
-        with suppress(OSError), written.open("rb") as file:
-            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+        release(written)
 
 
-@contextmanager
-def left_as_found(file: BinaryIO, start: int, size: int, is_large: bool) -> Iterator[None]:
-    """Free a range's memory after reading it, unless it was in the cache before."""
-    is_cached = not is_large or _is_cached(file, start + size // 2)
-    yield
-    if not is_cached:
+def release(path: Path, start: int = 0, size: int = 0) -> None:
+    with suppress(OSError), path.open("rb") as file:
         os.posix_fadvise(file.fileno(), start, size, os.POSIX_FADV_DONTNEED)
 
 
-def _is_cached(file: BinaryIO, position: int) -> bool:
+def fetch(path: Path, start: int, size: int) -> None:
+    """Start reading a range that will be needed soon."""
+    with suppress(OSError), path.open("rb") as file:
+        for part in range(start, start + size, _BYTES_IN_A_HINT):
+            os.posix_fadvise(file.fileno(), part, _BYTES_IN_A_HINT, os.POSIX_FADV_WILLNEED)
+
+
+def is_released(path: Path) -> bool:
     try:
-        os.preadv(file.fileno(), [bytearray(1)], position, os.RWF_NOWAIT)
+        with path.open("rb") as file:
+            os.preadv(file.fileno(), [bytearray(1)], path.stat().st_size // 2, os.RWF_NOWAIT)
     except OSError as error:  # any other than this one: the file system cannot tell
-        return not isinstance(error, BlockingIOError)
-    return True
+        return isinstance(error, BlockingIOError)
+    return False

@@ -42,7 +42,7 @@ def write_cog(
         if metadata:
             tags.append((_GDAL_METADATA, "s", 0, metadata, False))
         spool = Spool(scratch)
-        blocks = compress_blocks(pyramid, read, tiles, spool, f"writing {path.name}")
+        blocks = compress_blocks(pyramid, read, tiles, spool, f"Writing {path.name}")
         with partial.open("wb") as file:
             file.write(_point_at(blocks, empty_file(pyramid, nodata, palette, tags)))
             file.writelines(spool.get(block) for level in reversed(blocks) for block in level)

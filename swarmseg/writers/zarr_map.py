@@ -49,7 +49,7 @@ def write_zarr_labels(
 
         # One task for each file of the store: two writers in one would lose data in silence.
         files = Grid.square(height, width, _SHARD if is_sharded else _CHUNK)
-        list(map_tasks(write, files, f"writing {path.name}"))
+        list(map_tasks(write, files, f"Writing {path.name}"))
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Consolidated metadata is currently not part")
             zarr.consolidate_metadata(group.store)  # xarray warns if it is missing
