@@ -14,6 +14,7 @@ from swarmseg.regions.connected import label_regions
 
 _MOST_CLASSES = 4096
 _LOSSY_SUFFIXES = (".jpg", ".jpeg")
+_NO_OVERLAP = "It labels none of the image's valid pixels."
 
 
 def compare_with_truth(case: Case, path: Path, ignore: int | str | None) -> Agreement:
@@ -39,7 +40,7 @@ def compare_with_truth(case: Case, path: Path, ignore: int | str | None) -> Agre
         colours = palette[:, :3].take(values, axis=0, mode="clip").astype(float)
     keep = counts[:, 1:].any(axis=1) & ~_is_ignored(colours, ignore, NEAR if is_noisy else 0)
     if not keep.any():
-        raise InputError("It labels none of the image's valid pixels.")
+        raise InputError(_NO_OVERLAP)
     names = [f"#{value:06x}" if is_colour else _number(value) for value in values[keep].tolist()]
     return Agreement(*match_classes(counts[keep, 1:], names), notes)
 
@@ -55,7 +56,7 @@ def _with_annotators(
         if known.any():
             scores.append(compare_partitions(regions[known], segments[known]))
     if not scores:
-        raise InputError("It labels none of the image's valid pixels.")
+        raise InputError(_NO_OVERLAP)
     return Agreement(dict(zip(("pri", "voi"), np.mean(scores, axis=0), strict=True)))
 
 

@@ -1,4 +1,4 @@
-"""The page, the tables and the studies that sum up a job."""
+"""The page, the tables and the studies that sum up all maps."""
 
 from swarmseg.report.writing import write_report
 

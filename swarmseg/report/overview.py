@@ -1,4 +1,4 @@
-"""The job at a glance: its headline scores, and what was assumed."""
+"""The results at a glance: their headline scores, and what was assumed."""
 
 import math
 from collections.abc import Sequence

@@ -15,6 +15,8 @@ from swarmseg.writers.geotiff import write_cog
 from swarmseg.writers.pyramid import Pyramid
 from swarmseg.writers.sidecars import describe_classes
 
+_READ_SIDE = 1024
+
 
 def write_labels(
     path: Path,
@@ -46,11 +48,11 @@ def _palette(colours: Sequence[str], dtype: np.dtype) -> np.ndarray:
 class WrittenLabels(Labels):
     """A map that `write_labels` wrote. It keeps no file open, so it is small and safe to share."""
 
-    def __init__(self, path: Path, n_classes: int, side: int = 1024) -> None:
+    def __init__(self, path: Path, n_classes: int) -> None:
         self.path, self.n_classes = path.absolute(), n_classes
         with tifffile.TiffFile(path) as tiff:
             page = tiff.pages.first
-            self.grid = Grid.square(page.imagelength, page.imagewidth, side)
+            self.grid = Grid.square(page.imagelength, page.imagewidth, _READ_SIDE)
             self.blocks = Grid.square(page.imagelength, page.imagewidth, page.tilewidth)
             tags = page.tags["TileOffsets"], page.tags["TileByteCounts"]
             # Where the two tables are, and the size of an entry. A huge map's are megabytes long.

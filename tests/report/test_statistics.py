@@ -121,7 +121,7 @@ def test_seeds_do_not_count_as_evidence_once_there_are_enough_subjects():
     def blocks(n_subjects):
         table = {"x": range(10), "y": range(1, 11)}
         result = compare([row for n in range(n_subjects) for row in observations(table, str(n))])
-        return result.n_blocks, result.blocks, result.remarks
+        return result.n_blocks, result.block, result.remarks
 
     assert blocks(6) == (6, "one image, averaged over its seeds", [])
     assert blocks(2) == (

@@ -31,7 +31,7 @@ class Observation(NamedTuple):
 
 @dataclass(frozen=True)
 class Comparison:
-    blocks: str  # what one block is, in words
+    block: str  # what one block is, in words
     n_blocks: int  # those behind the ranks and Friedman's test
     ranks: dict[str, float]  # the best first
     friedman: Friedman | None

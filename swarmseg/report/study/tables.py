@@ -93,7 +93,7 @@ def _friedman_rows(contests: Sequence[Contest]) -> list[Row]:
             rows.append(
                 {
                     **_keys(contest),
-                    "block": comparison.blocks,
+                    "block": comparison.block,
                     "blocks": comparison.n_blocks,
                     "methods": len(comparison.ranks),
                     **(test._asdict() if test else {}),
