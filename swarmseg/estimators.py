@@ -1,6 +1,7 @@
 """The clustering methods as scikit-learn estimators, for any table of numbers."""
 
 import warnings
+from abc import abstractmethod
 from numbers import Integral
 from typing import Any, Self
 
@@ -91,8 +92,9 @@ class _SwarmClustering(
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
+    @abstractmethod
     def _method_name(self) -> str:
-        return str(self.method)
+        """`method` as the rest of swarmseg names it. One for the other objective is refused."""
 
     def _own_settings(self) -> dict[str, Any]:
         return {}

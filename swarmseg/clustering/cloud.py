@@ -11,7 +11,7 @@ from swarmseg.optimisers.centres import Effort
 
 # FCM has converged once no coordinate moves by this share of the widest band's range.
 _STILL = 1e-5
-_GAPS_IN_A_RANGE = 100
+_GAPS_IN_A_RANGE = 100  # that range counts as at most this many gaps between the nearest centres
 
 
 class Cloud(NamedTuple):

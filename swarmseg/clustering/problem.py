@@ -16,7 +16,7 @@ from swarmseg.optimisers.operators import Swarm, roulette
 
 _CELLS_FOR_EACH_CENTRE = 128
 _FEWEST_CELLS, _MOST_CELLS = 1024, 8192
-_HARDEST_SHAKE = 0.5
+_HARDEST_SHAKE = 0.5  # as a share of the classes' deviation along one band
 _BLUR = 0.002  # as a share of the error that is hidden inside the cells
 
 

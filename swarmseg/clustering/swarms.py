@@ -29,8 +29,9 @@ _PASSES_IN_A_SWARM = 200  # for each that a finalist takes
 _DOUBT = 10  # cells can misjudge a solution by this many times their blur
 _MOST_FINALISTS = 4
 _FINALISTS_TOLERANCE = 1e-6
-_SETTLED_IN_BLUR = 0.01
-_MUCH_HIDDEN, _MANY_ROUNDS = 0.17, 12
+_SETTLED_IN_BLUR = 0.01  # a round that gains less than this share of the blur ends settling
+_MUCH_HIDDEN = 0.17  # the share of the error that lies inside the cells
+_MANY_ROUNDS = 12  # of K-means, for each move
 _ITERATIONS_ON_POINTS = 3
 
 
@@ -54,19 +55,14 @@ def search_in_swarms(
 
     work = problem.k * problem.cloud.n * problem.cloud.n_bands
     results = _each(lambda index: run(method, problem, index, share), range(method.swarms), work)
-    problem, left = (
-        problem.on(problem.summary.fine),
-        budget and budget - sum(each.evaluations for each in results),
-    )
+    problem = problem.on(problem.summary.fine)
+    left = budget and budget - sum(each.evaluations for each in results)
     entrants = _entrants(results)
     if budget is None and problem.fuzziness is None:
         # Grey values are few and heavy, which traps K-means; but along a line the optimum is known.
         entrants = np.vstack([entrants, problem.best_on_line(results[0].cost / 2)])
-    patience, iterations = (
-        method.patience * _FINAL_SHARE,
-        math.ceil(method.iterations * _FINAL_SHARE),
-    )
-    shorter = replace(method, patience=patience, iterations=iterations)
+    iterations = math.ceil(method.iterations * _FINAL_SHARE)
+    shorter = replace(method, patience=method.patience * _FINAL_SHARE, iterations=iterations)
     final = Final(**asdict(shorter), entrants=entrants)
     results.append(run(final, problem, method.swarms, left))
     if budget is None and _is_shapeless(results[-1], problem):

@@ -1,1 +1,1 @@
-"""Compiled loops over pixels and points. They know nothing of files, tiles or Dask."""
+"""Compiled loops over pixels and points. They take arrays, and read no image themselves."""

@@ -26,11 +26,15 @@ class Visits(NamedTuple):
     steps: np.ndarray  # u * (x_ij - x_pj), for a random partner p
 
 
+def limit_of(default: int) -> int:
+    return parameter(default, "The failed moves after which a scout replaces a source.")
+
+
 @dataclass(frozen=True, kw_only=True)
 class BeeColony(Optimiser):
     population: int = population_of(20)
     iterations: int = iterations_of(500)
-    limit: int = parameter(20, "The failed moves after which a scout replaces a source.")
+    limit: int = limit_of(20)
 
     def start(self, problem: Tracked, rng: Generator) -> Colony:
         return new_colony(self.population, problem, rng)

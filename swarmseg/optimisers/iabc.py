@@ -26,7 +26,7 @@ class WatchedColony(NamedTuple):
 class ImprovedBeeColony(Optimiser):
     population: int = population_of(20, low=4)
     iterations: int = iterations_of(500)
-    limit: int = parameter(20, "The failed moves after which a scout replaces a source.")
+    limit: int = abc.limit_of(20)
     best_step: float = parameter(0.3, "The step factor of the best source (phi_min).", 0, 100)
     poor_step: float = parameter(1.0, "That of sources worse than the mean (phi_max).", 0, 100)
     spread: float = parameter(1e-4, "Stop once the better half's variance / mean^2 is this low.")

@@ -14,12 +14,12 @@ from swarmseg.optimisers.operators import Swarm, partners
 from swarmseg.optimisers.tracked import Tracked
 
 FEW_SWARMS = 3
-_CENTRES_FOR_EACH_MOVE = 24
-_RIVALS = 2
+_CENTRES_FOR_EACH_MOVE = 24  # a child may move one more centre for each so many
+_RIVALS = 2  # centres drawn at random, of which the least useful moves
 _ONE_SHAKEN_IN = 4
 _HOPE = 1.002  # a child within this factor of the worst member is settled to the end
-_REAL_GAIN = 5e-5
-_SETTLED_IN_BLUR = 0.1
+_REAL_GAIN = 5e-5  # as a share of the cost; costs any closer belong to one optimum
+_SETTLED_IN_BLUR = 0.1  # a round that gains less than this share of the blur ends settling
 _CLEAR_LEAD = 1.05
 _HASTE = 4  # patience runs out this much faster behind a clear leader
 

@@ -5,13 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from swarmseg.readers.decoder import RGB, Band, Decoded, Decoder
+from swarmseg.readers.decoder import CMYK, RGB, Band, Decoded, Decoder, bands_of
 from swarmseg.readers.spooling import Spooled
 from swarmseg.readers.validity import NodataSetting, chosen_nodata
 from swarmseg.tiles import Window
 
-_INKS = ["cyan", "magenta", "yellow", "black"]
-_RGB_BANDS = [Band(colour=colour) for colour in RGB]
+_RGB_BANDS = bands_of(RGB)
 
 
 def in_colours(decoder: Decoder, nodata: NodataSetting) -> Decoder:
@@ -20,7 +19,7 @@ def in_colours(decoder: Decoder, nodata: NodataSetting) -> Decoder:
         return _Inverted(decoder, nodata)
     if header.palette is not None:
         return _Palette(decoder, header.palette, nodata)
-    if [band.colour for band in header.bands[:4]] == _INKS and header.dtype.kind == "u":
+    if tuple(band.colour for band in header.bands[:4]) == CMYK and header.dtype.kind == "u":
         return _Inks(decoder)
     return decoder
 

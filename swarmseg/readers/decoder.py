@@ -2,7 +2,7 @@
 
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -15,6 +15,7 @@ from swarmseg.raster import Georeference
 from swarmseg.tiles import Window
 
 RGB = ("red", "green", "blue")
+CMYK = ("cyan", "magenta", "yellow", "black")
 
 # A billion pixels in 50 kB is beyond what any codec makes of a real image.
 _ENORMOUS = 2**30
@@ -29,6 +30,10 @@ class Band:
     gain: float = 1.0
     offset: float = 0.0
     wavelength: float | None = None  # in nanometres
+
+
+def bands_of(colours: Iterable[str]) -> list[Band]:
+    return [Band(colour=colour) for colour in colours]
 
 
 @dataclass

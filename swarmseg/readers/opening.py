@@ -65,6 +65,7 @@ class ArrayRaster(ImageRaster):
 
 
 def _open(source: Source, settings: "Settings", find_collar: bool) -> ImageRaster:
+    """Looking for a collar decodes pixels, which a survey does without."""
     with decoding():
         decoder: Decoder
         if source.members:

@@ -8,7 +8,16 @@ from typing import Any, Literal, Protocol
 import numpy as np
 
 from swarmseg.errors import InputError
-from swarmseg.readers.decoder import RGB, Band, Decoded, Decoder, Header, check_pages, check_size
+from swarmseg.readers.decoder import (
+    RGB,
+    Band,
+    Decoded,
+    Decoder,
+    Header,
+    bands_of,
+    check_pages,
+    check_size,
+)
 from swarmseg.readers.formats import BandAxis
 from swarmseg.tiles import Window
 
@@ -63,10 +72,6 @@ class ArrayDecoder(Decoder):
     def set_blocks(self, chunks: Sequence[int]) -> None:
         self.header.block = chunks[self.axes.index("Y")], chunks[self.axes.index("X")]
 
-    def take_three_bands_as_rgb(self) -> None:
-        if len(self.header.bands) == 3:
-            self.header.bands = [Band(colour=colour) for colour in RGB]
-
 
 def _page_shape(shape: Sequence[int], axes: str) -> list[int]:
     return [size for size, axis in zip(shape, axes, strict=True) if axis not in "CYX"]
@@ -96,7 +101,8 @@ def unnamed(
     """An array that comes with no description."""
     axes = guess_axes(shape, band_axis)
     decoder = ArrayDecoder(array, shape, dtype, axes, page)
-    decoder.take_three_bands_as_rgb()
+    if len(decoder.header.bands) == 3:
+        decoder.header.bands = bands_of(RGB)
     if "C" in axes and not band_axis:
         decoder.header.notes.append(
             f"In its shape {tuple(shape[-3:])}, the {'last' if axes[-1] == 'C' else 'first'} axis "

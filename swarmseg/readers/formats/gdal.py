@@ -130,8 +130,7 @@ class GdalDecoder(Decoder):
             raise InputError("The mask file beside it (.msk) cannot be read.")
 
     def read(self, window: Window, bands: list[int]) -> Decoded:
-        numbers = [band + 1 for band in bands]
-        area = (window.top, window.bottom), (window.left, window.right)
+        numbers, area = [band + 1 for band in bands], _area(window)
         with environment():
             dataset = self.handle.get()
             if len(set(dataset.dtypes)) == 1:
@@ -145,9 +144,12 @@ class GdalDecoder(Decoder):
         if not self.header.has_mask:
             return None
         numbers = [1] if self._shares_mask else [band + 1 for band in bands]
-        area = (window.top, window.bottom), (window.left, window.right)
         with environment():
-            return self.handle.get().read_masks(numbers, window=area).all(axis=0)
+            return self.handle.get().read_masks(numbers, window=_area(window)).all(axis=0)
+
+
+def _area(window: Window) -> tuple[tuple[int, int], tuple[int, int]]:
+    return (window.top, window.bottom), (window.left, window.right)
 
 
 def _read_header(dataset: Any) -> Header:

@@ -15,7 +15,17 @@ from PIL import ExifTags, Image
 
 from swarmseg.errors import InputError
 from swarmseg.readers import endings
-from swarmseg.readers.decoder import RGB, Band, Decoded, Decoder, Header, Part, Shared, check_size
+from swarmseg.readers.decoder import (
+    CMYK,
+    RGB,
+    Decoded,
+    Decoder,
+    Header,
+    Part,
+    Shared,
+    bands_of,
+    check_size,
+)
 from swarmseg.readers.formats import BandAxis, identify
 from swarmseg.tiles import Window
 
@@ -36,7 +46,7 @@ _COLOURS = {
     "LA": ("", "alpha"),
     "RGB": RGB,
     "RGBA": (*RGB, "alpha"),
-    "CMYK": ("cyan", "magenta", "yellow", "black"),
+    "CMYK": CMYK,
 }
 
 
@@ -108,7 +118,7 @@ class _Picture(Decoder):
         if picture.mode not in _COLOURS:
             raise InputError(f"Pictures of mode {picture.mode} are not supported. Save it as TIFF.")
         self._pixels = pixels
-        bands = [Band(colour=colour) for colour in _COLOURS[picture.mode]]
+        bands = bands_of(_COLOURS[picture.mode])
         self.header = Header(picture.height, picture.width, np.dtype(np.uint8), bands)
         transparent = picture.info.get("transparency")
         if picture.mode == "1":

@@ -17,6 +17,7 @@ from swarmseg.readers.decoder import (
     Decoder,
     Part,
     Shared,
+    bands_of,
     check_complete,
     check_pages,
     check_size,
@@ -148,7 +149,7 @@ def _open_plane(tiff: tifffile.TiffFile, path: str, index: int, plane: int) -> D
     header.files = sorted(files)
     header.georeference = GdalDecoder(path, "GTiff").header.georeference
     if "S" in series.axes and series.keyframe.photometric in (2, 6):  # RGB or YCbCr
-        header.bands[:3] = [Band(colour=colour) for colour in RGB]
+        header.bands[:3] = bands_of(RGB)
     elif len(names := _channel_names(tiff, index)) == len(header.bands):
         header.bands = [Band(name) for name in names]
     return decoder

@@ -88,10 +88,15 @@ def _ome(group: Any) -> dict[str, Any]:
     return {} if group is None else group.attrs.get("ome", dict(group.attrs))
 
 
+def _pyramids(group: Any) -> list[dict[str, Any]]:
+    """OME-Zarr's images, each at several resolutions. Any other group has none."""
+    pyramids = _ome(group).get("multiscales")
+    return pyramids if isinstance(pyramids, list) and "datasets" in pyramids[0] else []
+
+
 def _find_images(node: Any) -> Iterator[tuple[Any, str]]:
     """Arrays and their axes. Lower resolutions, labels and coordinates are not images."""
-    pyramids = _ome(node).get("multiscales")
-    if isinstance(pyramids, list) and "datasets" in pyramids[0]:
+    if pyramids := _pyramids(node):
         members = [node[pyramid["datasets"][0]["path"]] for pyramid in pyramids]
     else:
         members = [member for _, member in sorted(node.members())]
@@ -109,8 +114,7 @@ def _dimension_names(array: Any) -> list[str]:
 
 def _axes_of(array: Any, group: Any) -> str:
     """Empty if the store does not say."""
-    pyramids = _ome(group).get("multiscales")
-    if isinstance(pyramids, list) and "datasets" in pyramids[0]:
+    if pyramids := _pyramids(group):
         axes = pyramids[0].get("axes") or "tczyx"[-array.ndim :]
         named = [{"name": axis} if isinstance(axis, str) else axis for axis in axes]
         is_band = [axis.get("type") == "channel" or axis["name"] == "c" for axis in named]
