@@ -26,6 +26,7 @@ onsuccess:
 rule all:
     """Maps, metrics and the report."""
     input:
+        session.outputs("optimise"),
         session.outputs("refine"),
         session.outputs("evaluate"),
         session.outputs("report"),
@@ -36,6 +37,7 @@ rule all:
 rule maps:
     """Class maps only."""
     input:
+        session.outputs("optimise"),
         session.outputs("refine"),
 
 

@@ -14,6 +14,7 @@ import numpy as np
 import rasterio
 import rasterio.features
 import rasterio.shutil
+import zarr
 from inputs import Inputs
 from measuring import (
     empty,
@@ -56,7 +57,7 @@ FORMATS = {
     "png": {"driver": "PNG", "zlevel": 1},
     "img": {"driver": "ENVI"},
     "nc": {"driver": "netCDF"},
-    "zarr": {"driver": "Zarr", "blocksize": "1024,1024"},
+    "zarr": {"driver": "Zarr"},
     "vrt": {"driver": "VRT"},
 }
 HEADER = ["", "Snakemake", "x10", "`swarmseg run` x10", "Python", "x10", "peak MB x10"]
@@ -100,7 +101,11 @@ def formats(inputs, results):
     def converted(scene, ending):
         if not (path := scene.parent / ending / f"{scene.stem}.{ending}").exists():
             path.parent.mkdir(exist_ok=True)
-            rasterio.shutil.copy(scene, path, **FORMATS[ending])
+            if ending == "zarr":
+                with rasterio.open(scene) as source:
+                    zarr.create_array(path, data=source.read(), chunks=(source.count, 1024, 1024))
+            else:
+                rasterio.shutil.copy(scene, path, **FORMATS[ending])
         return path
 
     def row(ending):
@@ -168,6 +173,7 @@ def first_run(inputs, results):
         command = [
             "env",
             f"NUMBA_CACHE_DIR={cache}",
+            f"XDG_CACHE_HOME={cache}",
             *snakemake("all", inputs.scene(SIDES[0]), results),
         ]
         times = [time_command(command, 1, lambda: empty(results)).seconds for _ in range(2)]
@@ -187,9 +193,12 @@ PARTS = {
 @click.argument("source", required=False, type=click.Path(exists=True, path_type=Path))
 @click.option("--only", multiple=True, type=click.Choice(list(PARTS)))
 def main(source, only):
+    inputs = Inputs(source)
     with tempfile.TemporaryDirectory() as scratch:
+        results = Path(scratch) / "results"
+        time_workflow("all", inputs.scene(SIDES[1]), results, 1)  # compiles the kernels
         for part in only or PARTS:
-            PARTS[part](Inputs(source), Path(scratch) / "results")
+            PARTS[part](inputs, results)
 
 
 if __name__ == "__main__":

@@ -44,7 +44,7 @@ def check_parameters(method_names: Iterable[str], given: Mapping[str, Any]) -> d
     """The given parameters, read from text where need be, once every method has accepted them."""
     names = list(method_names)
     known = {key: field for name in names for key, field in _keys(name).items()}
-    for key in given.keys() - known.keys():
+    for key in sorted(given.keys() - known.keys()):
         owners = ", ".join(name for name in _CLASSES if key in _keys(name))
         if not owners:
             raise SettingsError(f"There is no parameter `{key}`.{suggestion(key, known)}")

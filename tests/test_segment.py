@@ -2,6 +2,7 @@ import dask.array as da
 import numpy as np
 import pytest
 import xarray as xr
+from skimage.color import rgb2lab
 from sklearn.metrics import pairwise_distances_argmin_min
 
 from swarmseg import SwarmsegError, segment
@@ -137,3 +138,15 @@ def test_a_few_far_off_values_do_not_end_fcm_early():
     values[:3] = -9999
     centres = segment(values, clusters=4, method="pso-fcm", population=np.int64(20)).centres
     np.testing.assert_allclose(centres[1:, 0], [0.1, 0.3, 0.5], atol=0.005)
+
+
+def test_denoising_does_not_change_what_white_is():
+    picture = np.moveaxis(stripes([40, 120, 200], noise=0)[0], 0, 2)
+    centres = segment(picture, preset="photo").model.feature_centres
+    np.testing.assert_allclose(centres[[0, -1], 0], rgb2lab(picture[0, [0, -1]])[:, 0], atol=0.01)
+
+
+def test_a_model_in_cielab_refuses_an_image_that_is_no_picture(image, tmp_path):
+    segment(image[..., :3], colour_space="auto").model.save(tmp_path / "model.json")
+    with pytest.raises(SwarmsegError, match="multiband image"):
+        segment(image, model=tmp_path / "model.json", bands="1,2,3")

@@ -68,7 +68,7 @@ def test_the_docs_list_the_settings_as_they_are():
 
 
 def test_the_command_line_tells_settings_from_snakemake_s_options():
-    words = ["my images", "clustres=3", "--set-threads", "refine=4", "-n", "seed=2"]
+    words = ["my images", "clustres=3", "--set-threads", "refine=4", "seed=2", "-n"]
     assert split_words(words) == (
         ["dataset=my images", "clustres=3", "seed=2"],
         ["--set-threads", "refine=4", "-n"],

@@ -123,7 +123,7 @@ def _fit(raster: Raster, sample: Sample, settings: Settings) -> tuple[Model, clu
     bands = Bands.of(raster.info, sample)
     if settings.applies_a_model:
         model = Model.load(settings.model)
-        model.bands.require(bands)
+        model.bands.require(bands, settings.colour_space)
         return model, clustering.Search(model.space_centres, evaluations=0, trace=[])
     derived = features.derive(raster, settings)
     if derived is not raster:

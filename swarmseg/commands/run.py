@@ -11,6 +11,7 @@ from swarmseg.model.adopting import resolve_settings
 from swarmseg.planning.engine import STARTED_IN
 from swarmseg.planning.folders import check_results_folder, with_absolute_paths
 from swarmseg.planning.survey import find_inputs
+from swarmseg.settings import Settings
 
 _TAKE_PAIRS = ("--set-", "--default-resources", "--resources")  # Snakemake's options that do
 
@@ -38,7 +39,7 @@ def run(
     if profile:
         bundled = home / "profiles" / profile
         arguments += ["--profile", bundled if bundled.is_dir() else profile]
-    pairs = (f"{key}={_as_text(value)}" for key, value in (given | paths).items() if value)
+    pairs = (f"{key}={_as_text(value)}" for key, value in (given | paths).items())
 
     os.environ[STARTED_IN] = str(Path.cwd())
     from snakemake.cli import main
@@ -47,7 +48,7 @@ def run(
 
 
 def _as_text(value: Any) -> str:
-    return ",".join(value) if isinstance(value, list) else value
+    return ",".join(value) if value and isinstance(value, list) else value or "null"
 
 
 def split_words(words: Sequence[str]) -> tuple[list[str], list[str]]:
@@ -59,6 +60,8 @@ def split_words(words: Sequence[str]) -> tuple[list[str], list[str]]:
         last_option = next((option for option in reversed(options) if option[0] == "-"), "")
         if index == 0 and (Path(word).exists() or not (is_pair or is_option)):
             pairs.append(f"dataset={word}")
+        elif word.partition("=")[0] in Settings.model_fields and is_pair:
+            pairs.append(word)
         elif is_option or last_option.startswith(_TAKE_PAIRS) or (options and not is_pair):
             options.append(word)
         else:

@@ -15,8 +15,11 @@ _RGB_TO_XYZ = np.array(
 _RGB_TO_SHARE_OF_WHITE = (_RGB_TO_XYZ / _RGB_TO_XYZ.sum(axis=1, keepdims=True)).astype(np.float32)
 
 
-def to_cielab(raster: Raster) -> Derived:
-    """L, a and b take the places of red, green and blue. A single band becomes L."""
+def to_cielab(raster: Raster, stored: RasterInfo) -> Derived:
+    """L, a and b take the places of red, green and blue. A single band becomes L.
+
+    `stored` is the image before any filter, whose number type says what white is.
+    """
     info = raster.info
     bands = [0] if info.n_bands == 1 else info.rgb
     if bands is None:
@@ -27,7 +30,7 @@ def to_cielab(raster: Raster) -> Derived:
     new_names = dict(zip(bands, "Lab", strict=False))
     names = [new_names.get(band, name) for band, name in enumerate(info.band_names)]
     lab = replace(with_float_bands(info, names, float_type(info)), kind=info.kind)
-    return Derived(raster, lab, partial(_convert, info=info, bands=bands))
+    return Derived(raster, lab, partial(_convert, info=stored, bands=bands))
 
 
 def _convert(tile: Tile, info: RasterInfo, bands: list[int]) -> np.ndarray:
@@ -54,7 +57,7 @@ def _linear_light(tile: Tile, info: RasterInfo, band: int) -> np.ndarray:
     white = 1
     if np.dtype(info.dtype).kind in "iu" and (info.gain[band], info.offset[band]) == (1, 0):
         white = 2**info.bits - 1 if info.bits else np.iinfo(info.dtype).max
-        if info.dtype in ("uint8", "uint16"):
+        if tile.pixels.dtype in ("uint8", "uint16"):
             return _light_of_levels(info.dtype, white).take(tile.pixels[band])
     # In float64, as floats may lie far beyond white.
     return _undo_gamma(np.divide(band_in_units(tile, info, band), white, dtype=np.float64))

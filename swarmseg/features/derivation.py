@@ -1,5 +1,6 @@
 """From an image's bands to the bands that are clustered."""
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 from swarmseg.features.cielab import to_cielab
@@ -17,7 +18,8 @@ def derive(raster: Raster, settings: "Settings") -> Raster:
     same on any scene. With nothing to do, the answer is `raster` itself.
     """
     is_picture = raster.info.kind != "multiband"
-    lab = settings.colour_space == "lab" or (settings.colour_space == "auto" and is_picture)
+    is_lab = settings.colour_space == "lab" or (settings.colour_space == "auto" and is_picture)
+    lab = partial(to_cielab, stored=raster.info) if is_lab else None
     if settings.denoise != "none":
         from swarmseg.features.smoothing import denoise  # numba is slow to import
 
@@ -25,7 +27,7 @@ def derive(raster: Raster, settings: "Settings") -> Raster:
     if settings.indices:
         raster = add_indices(raster, settings.indices, settings.bands, lab)
     elif lab:
-        raster = to_cielab(raster)
+        raster = lab(raster)
     if settings.neighbourhood:
         from swarmseg.features.smoothing import blend_neighbourhood
 

@@ -1,14 +1,13 @@
 """Normalised-difference indices, and how their bands are found."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from swarmseg.errors import InputError, listed
-from swarmseg.features.cielab import to_cielab
 from swarmseg.features.derived import Derived, band_in_units, float_type, with_float_bands
 from swarmseg.raster import Raster, RasterInfo, Tile
 from swarmseg.readers.band_names import natural_order
@@ -43,7 +42,10 @@ _MOST_SENTINEL_2_BANDS = 13
 
 
 def add_indices(
-    raster: Raster, indices: list[str], chosen: list[int | str] | None, lab: bool
+    raster: Raster,
+    indices: list[str],
+    chosen: list[int | str] | None,
+    lab: Callable[[Raster], Derived] | None,
 ) -> Raster:
     """Append a band for each index. `chosen` is the setting `bands`.
 
@@ -59,7 +61,7 @@ def add_indices(
         a, b = info.band_names[first], info.band_names[second]
         notes.append(f"The index {index} was taken as ({a} - {b}) / ({a} + {b}).")
         pairs.append((first, second))
-    colours = to_cielab(raster) if lab else None
+    colours = lab(raster) if lab else None
     names = (colours or raster).info.band_names + indices
     extended = replace(with_float_bands(info, names, float_type(info)), notes=notes)
     return Derived(raster, extended, partial(_append, info=info, pairs=pairs, colours=colours))

@@ -17,6 +17,7 @@ class Bands(NamedTuple):
 
     names: list[str]
     dtype: str
+    kind: str
     low: list[float]
     high: list[float]
 
@@ -24,7 +25,9 @@ class Bands(NamedTuple):
     def of(cls, info: RasterInfo, sample: Sample) -> "Bands":
         ends = info.in_units(np.stack([sample.low, sample.high], axis=1))
         dtype = "float64" if info.is_scaled else info.dtype
-        return cls(info.band_names, dtype, ends.min(axis=1).tolist(), ends.max(axis=1).tolist())
+        return cls(
+            info.band_names, dtype, info.kind, ends.min(axis=1).tolist(), ends.max(axis=1).tolist()
+        )
 
     def widened(self, other: "Bands") -> "Bands":
         low, high = np.minimum(self.low, other.low), np.maximum(self.high, other.high)
@@ -33,7 +36,7 @@ class Bands(NamedTuple):
     def as_json(self) -> dict[str, Any]:
         return self._asdict()
 
-    def require(self, image: "Bands") -> None:
+    def require(self, image: "Bands", colour_space: str) -> None:
         """Refuse an image whose bands do not match these."""
         ours, theirs = listed(self.names), listed(image.names)
         if len(image.names) != len(self.names):
@@ -45,6 +48,11 @@ class Bands(NamedTuple):
             raise InputError(
                 f"Its bands are {theirs}, but the model was fitted to {ours}. "
                 "Choose matching ones with `bands`."
+            )
+        if colour_space == "auto" and image.kind != self.kind:  # only pictures become CIELAB
+            raise InputError(
+                f"It is a {image.kind} image, but the model was fitted to a {self.kind} one with "
+                "`colour_space=auto`, which treats them differently."
             )
         if self._has_other_units(image):
             raise InputError(

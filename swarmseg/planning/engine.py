@@ -14,6 +14,7 @@ from swarmseg.settings import sources
 
 STARTED_IN = "SWARMSEG_STARTED_IN"  # set by `swarmseg run`, which starts Snakemake elsewhere
 _CONFIG = Path("config/config.yaml")
+_ONE_HEAP = "MALLOC_ARENA_MAX=1"  # or each thread would hold on to the most that it ever used
 _PACKAGE = Path(swarmseg.__file__).parent
 
 
@@ -58,8 +59,8 @@ class Engine:
         if self._uses_conda():
             python, folder = "python", layout.code
         elif not (folder / "Snakefile").exists():  # installed, so Python finds it
-            return f"{python} -P -m swarmseg stage"
-        return f"PYTHONPATH={shlex.quote(str(folder))} {python} -P -m swarmseg stage"
+            return f"{_ONE_HEAP} {python} -P -m swarmseg stage"
+        return f"{_ONE_HEAP} PYTHONPATH={shlex.quote(str(folder))} {python} -P -m swarmseg stage"
 
     def prepare_to_run(self, layout: Layout) -> None:
         if self.local_cores:

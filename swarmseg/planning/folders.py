@@ -6,7 +6,7 @@ from pathlib import Path
 from humanfriendly import format_size
 
 from swarmseg.errors import RunError, SettingsError
-from swarmseg.results.layout import LOCK, METRICS, REPORT, SKIPPED, Layout
+from swarmseg.results.layout import LOCK, METRICS, REPORT, SKIPPED, TRACES, Layout
 from swarmseg.results.plan import Image, Plan
 from swarmseg.sampling import sample_size
 from swarmseg.settings import Settings
@@ -36,10 +36,10 @@ def check_results_folder(settings: Settings) -> None:
                 "Choose another `results` folder."
             )
     if not (results / LOCK).exists() and not any(results.glob("maps/**/model.json")):
-        for name in (REPORT, METRICS, SKIPPED, "traces.csv"):
+        for name in (REPORT, METRICS, SKIPPED, TRACES, "study", "papers"):
             if (results / name).exists():
                 raise SettingsError(
-                    f"{results / name} was not written by swarmseg, and a run would replace it. "
+                    f"{results / name} was not written by swarmseg, and a run could overwrite it. "
                     "Move it, or choose another `results` folder."
                 )
 

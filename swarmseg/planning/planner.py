@@ -64,7 +64,10 @@ def _find_truth(settings: Settings, images: list[str], layout: Layout) -> dict[s
     from swarmseg.metrics.truth_files import find_truth
 
     return {
-        image: {"path": str(found), "version": version([found])}
+        image: {
+            "path": str(found),
+            "version": version(readers.find_inputs(found, settings)[0].files),
+        }
         if isinstance(found, Path)
         else {"error": found}
         for image, found in find_truth(

@@ -16,11 +16,11 @@ from swarmseg.settings.spatial import Spatial
 
 # In order. Each step also depends on all that the ones before it do.
 _CHAIN: dict[str, tuple[type[Group], str]] = {
-    "decode": (Reading, ""),
-    "describe": (Features, "features model/training"),
+    "decode": (Reading, "model/bands"),
+    "describe": (Features, "features kernels model/training"),
     "search": (
         Fitting,
-        "clustering kernels maps/colours methods model optimisers stages/fits stages/optimise",
+        "clustering maps/colours maps/display methods model optimisers stages/fits stages/optimise",
     ),
     "label": (Spatial, "maps regions stages/mapped stages/refine writers"),
     "score": (Scoring, "metrics report/pictures stages/evaluate"),
@@ -67,7 +67,7 @@ def code_by_step() -> dict[str, str]:
     digests = {step: hashlib.blake2b() for step in parts}
     package = Path(swarmseg.__file__).parent
     for file in sorted(package.rglob("*.*")):
-        if file.suffix in (".py", ".html", ".css", ".js", ".j2", ".tex"):
+        if file.suffix in (".py", ".html", ".css", ".js"):
             top, *rest = file.relative_to(package).with_suffix("").parts
             step = step_of.get("/".join([top, *rest[:1]])) or step_of.get(top, "decode")
             digests[step].update(file.read_bytes())

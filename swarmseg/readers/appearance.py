@@ -81,6 +81,7 @@ class _Inverted(_Recoloured):
         super().__init__(stored, 1, [Band()], "The file stores white as 0; values are inverted.")
         self._nodata = chosen_nodata(stored.header.bands[0], nodata)
         self.header.takes_nodata = False
+        self.header.has_mask |= self._nodata is not None
 
     def _recolour(self, stored: np.ndarray) -> Decoded:
         white = 2 ** (self.header.bits or 8 * stored.itemsize) - 1

@@ -7,7 +7,7 @@ from typing import Any
 from swarmseg.files import read_json, write_json
 from swarmseg.report.grouping import is_study
 from swarmseg.report.tables import write_metrics, write_traces
-from swarmseg.results.layout import METRICS, REPORT
+from swarmseg.results.layout import METRICS, REPORT, TRACES
 from swarmseg.results.records import MapRecord, Skipped
 
 
@@ -21,7 +21,7 @@ def write_report(
     # Evaluation imports this package for its pictures, and has no use for Jinja.
     from swarmseg.report.page import write_page
 
-    page, metrics, traces = results / REPORT, results / METRICS, results / "traces.csv"
+    page, metrics, traces = results / REPORT, results / METRICS, results / TRACES
     write_metrics(metrics, records)
     write_traces(traces, records)
     contests, study_files = [], []

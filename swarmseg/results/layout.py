@@ -8,6 +8,7 @@ from swarmseg.run import Run
 
 LOCK = ".swarmseg.lock"
 REPORT, METRICS, SKIPPED = "report.html", "metrics.csv", "skipped.csv"
+TRACES = "traces.csv"
 PAPERS = "papers/index.html"
 
 

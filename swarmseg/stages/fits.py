@@ -49,14 +49,15 @@ def poolable(work: Work) -> list[Prepared]:
             readable.append(prepared)
     kinds: dict[tuple[str, ...], list[Bands]] = {}
     for prepared in readable:
-        kinds.setdefault((*prepared.bands.names, prepared.bands.dtype), []).append(prepared.bands)
+        bands = prepared.bands
+        kinds.setdefault((*bands.names, bands.dtype, bands.kind), []).append(bands)
     if not kinds:
         return []
     commonest = max(kinds.values(), key=len)
     usual = reduce(Bands.widened, commonest)
     for prepared in readable:
         with suppress(InputError):
-            usual.require(prepared.bands)
+            usual.require(prepared.bands, work.settings("search").colour_space)
             matching.append(prepared)
     return matching
 

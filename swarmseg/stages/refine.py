@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from swarmseg.maps.legend import discard_if_unedited
+from swarmseg.results.receipts import stamps
 from swarmseg.run import Run
 from swarmseg.stages import fits
 from swarmseg.stages.mapped import Mapped, legend_path
@@ -28,7 +29,9 @@ def refine(work: Work, image: str, run: Run) -> None:
 
 def _label(mapped: Mapped) -> Done:
     work, model, legend = mapped.work, mapped.model, mapped.legend
-    model.bands.require(mapped.prepared.bands)
+    # Stamped as it was read, so that an edit during a long labelling is noticed next time.
+    watched = stamps([legend_path(work, mapped.image, mapped.run)], work.layout.root)
+    model.bands.require(mapped.prepared.bands, work.settings("label").colour_space)
     scratch = work.layout.pixels(mapped.image) / mapped.run.name
     shutil.rmtree(scratch, ignore_errors=True)
     labels = legend.apply(model.label(mapped.space, work.settings("label"), scratch))
@@ -40,7 +43,7 @@ def _label(mapped: Mapped) -> Done:
         discard_if_unedited(mapped.folder / "legend.csv")
     names = mapped.folder / "labels.tif.aux.xml"
     written = [mapped.labels_path, mapped.model_path]
-    return Done(None, written, [legend_path(work, mapped.image, mapped.run)], [names])
+    return Done(None, written, watched, [names])
 
 
 def _polygons(mapped: Mapped) -> Done:

@@ -2,7 +2,7 @@
 
 import logging
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
@@ -26,7 +26,7 @@ log = logging.getLogger("swarmseg")
 class Done(NamedTuple):
     result: Any = None  # plain JSON
     files: Sequence[Path] = ()  # those written; if one of them changes, the step is redone
-    watched: Sequence[Path] = ()  # likewise, but they are the user's to edit
+    watched: Mapping[str, Stamp] = {}  # likewise, but they are the user's to edit
     sidecars: Sequence[Path] = ()  # a GIS adds to these, so only their loss counts
 
 
@@ -94,7 +94,7 @@ class Work:
 
     def _receipt(self, key: str, done: Done) -> Receipt:
         root = self.layout.root
-        files = stamps([*done.files, *done.watched], root)
+        files = stamps(done.files, root) | dict(done.watched)
         files |= dict.fromkeys(stamps(done.sidecars, root), PRESENT)
         in_maps = filter(
             Path.is_file, (path for path in done.files if root / "maps" in path.parents)
