@@ -133,4 +133,4 @@ def _text_and_imports(path: Path) -> tuple[bytes, list[Path]]:
 
 @cache
 def _announce() -> None:
-    print("swarmseg: compiling for this machine, once; it takes a few seconds.", file=sys.stderr)
+    print("swarmseg: compiling kernels for a few seconds; later runs skip this.", file=sys.stderr)
