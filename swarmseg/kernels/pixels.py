@@ -12,10 +12,11 @@ from swarmseg.kernels.blocks import Frame, empty_lanes, fill, pack, readable, ru
 from swarmseg.kernels.compiling import inline, kernel
 from swarmseg.kernels.lanes import WIDTH, first_lane, not_less, splat, square_root
 from swarmseg.kernels.nearest import nearest_two
-from swarmseg.kernels.stored import add_squared_errors, load_converted, store_whole
+from swarmseg.kernels.stored import add_squared_errors, load_converted, prefetch, store_whole
 from swarmseg.raster import RasterInfo, Tile, label_dtype
 
 _ROUNDING = 2.0**-24  # float32's relative error
+_FEW_BANDS = 32  # fetching more than these ahead only crowds the processor's cache
 
 
 def label_tile(tile: Tile, info: RasterInfo, centres: np.ndarray) -> np.ndarray:
@@ -169,12 +170,15 @@ def _label(
     `rounding` bounds what it does to the coordinates, and `shrink` what it does to the sums.
     """
     n_blocks = len(labels) // WIDTH
+    n_prefetched = len(values) if values.flags.c_contiguous and len(values) <= _FEW_BANDS else 0
     shrink = splat(1 - _ROUNDING * (len(values) + 12))
     for first in range(0, n_blocks, len(blocks)):
         count = min(len(blocks), n_blocks - first)
         fill(values, first, count, conversion, blocks, np.intp(0))
         for block in range(count):
             start = (first + block) * WIDTH
+            for band in range(n_prefetched):
+                prefetch(values, band, start + len(blocks) * WIDTH)  # for the next run
             index, best, second = nearest_two(blocks, block, rounded)
             is_valid = load_converted(valid, 0, start, 1.0, 0.0)
             store_whole(labels, start, (index + splat(1.0)) * is_valid)

@@ -24,6 +24,17 @@ def load_converted(_: Any, values: Any, band: Any, start: Any, factor: Any, term
 
 
 @intrinsic
+def prefetch(_: Any, values: Any, band: Any, start: Any) -> Any:
+    """Start fetching values[band, start : start + WIDTH]. It may lie beyond the array."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        first = _address(context, builder, values, arguments[0], arguments[1:])
+        _prefetch(builder, first, WIDTH * values.dtype.bitwidth // 8)
+
+    return types.void(values, types.intp, types.intp), emit
+
+
+@intrinsic
 def load_four_bands(_: Any, values: Any, band: Any, start: Any, conversion: Any) -> Any:
     """`load_converted` for four bands in a row, where each pixel's bands lie side by side.
 
