@@ -190,7 +190,7 @@ def draw(rows: list[Row], path: Path) -> None:
     axes, places = figure.subplots(), np.arange(len(rows))
     colours = ["#d98324" if row.missed else "#2a6fb0" for row in rows]
     bars = axes.barh(places, [row.speedup for row in rows], color=colours)
-    axes.bar_label(bars, fmt="%.2gx", padding=3, fontsize=8)
+    axes.bar_label(bars, fmt="%.3gx", padding=3, fontsize=8)
     axes.scatter([row.target for row in rows], places, marker="|", s=160, color="black")
     axes.set_yticks(
         places,

@@ -2,13 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from swarmseg.errors import SettingsError
 from swarmseg.papers.experiments import EXPERIMENTS, Experiment
 from swarmseg.planning.steps import code_by_step
-from swarmseg.results.layout import PAPERS
 from swarmseg.results.plan import WHOLE_DATASET, Job, Plan, Step
 from swarmseg.results.receipts import digest
 from swarmseg.settings.fitting import Fitting
@@ -64,10 +62,3 @@ def _settings(plan: Plan, experiment: Experiment, seeds_are_given: bool) -> dict
 def _check(plan: Plan) -> None:
     if plan.applies_a_model:
         raise SettingsError("The papers' experiments fit their own models. Leave `model` out.")
-    folder = Path(plan.settings["results"], PAPERS).parent
-    for key in ("dataset", "truth"):
-        if plan.settings[key] and Path(plan.settings[key]).is_relative_to(folder):
-            raise SettingsError(
-                f"Results in {folder} would be written into the `{key}` folder. "
-                "Choose another `results` folder."
-            )

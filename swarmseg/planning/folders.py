@@ -28,7 +28,7 @@ def check_results_folder(settings: Settings) -> None:
     results = settings.results
     if results.exists() and not results.is_dir():
         raise SettingsError(f"`results` must be a folder, and {results} is a file.")
-    written = [results / name for name in ("cache", "logs", "maps", "models")]
+    written = [results / name for name in ("cache", "logs", "maps", "models", "papers", "study")]
     for key, folder in (("dataset", settings.dataset), ("truth", settings.truth)):
         if folder and (folder == results or any(map(folder.is_relative_to, written))):
             raise SettingsError(
