@@ -11,6 +11,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+LOCK = ".swarmseg.lock"  # also marks a results folder, which the search for images passes over
+
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:

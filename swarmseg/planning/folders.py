@@ -6,7 +6,8 @@ from pathlib import Path
 from humanfriendly import format_size
 
 from swarmseg.errors import RunError, SettingsError
-from swarmseg.results.layout import LOCK, METRICS, REPORT, SKIPPED, TRACES, Layout
+from swarmseg.files import LOCK
+from swarmseg.results.layout import METRICS, REPORT, SKIPPED, TRACES, Layout
 from swarmseg.results.plan import Image, Plan
 from swarmseg.sampling import sample_size
 from swarmseg.settings import Settings

@@ -1,10 +1,12 @@
 """From checked settings to the plan of a run."""
 
+from functools import cache
 from pathlib import Path
 
 from swarmseg import methods, readers
 from swarmseg.errors import InputError, SettingsError
 from swarmseg.limits import MAX_TILES
+from swarmseg.metrics.truth_files import find_truth
 from swarmseg.model.adopting import recorded_settings
 from swarmseg.planning.jobs import with_jobs
 from swarmseg.planning.steps import code_by_step, plan_steps
@@ -61,16 +63,13 @@ def _check_tile(images: dict[str, Image], tile: int | None) -> None:
 def _find_truth(settings: Settings, images: list[str], layout: Layout) -> dict[str, dict[str, str]]:
     if settings.truth is None:
         return {}
-    from swarmseg.metrics.truth_files import find_truth
 
-    return {
-        image: {
-            "path": str(found),
-            "version": version(readers.find_inputs(found, settings)[0].files),
-        }
-        if isinstance(found, Path)
-        else {"error": found}
-        for image, found in find_truth(
-            settings.truth, images, settings.dataset or layout.example
-        ).items()
-    }
+    @cache  # the pages of a stack, or all images, may have one reference
+    def describe(found: Path | str) -> dict[str, str]:
+        if isinstance(found, str):
+            return {"error": found}
+        files = readers.find_inputs(found, settings)[0].files
+        return {"path": str(found), "version": version(files)}
+
+    references = find_truth(settings.truth, images, settings.dataset or layout.example)
+    return {image: describe(found) for image, found in references.items()}

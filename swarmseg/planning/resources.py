@@ -7,7 +7,7 @@ from swarmseg.planning.folders import cache_bytes
 from swarmseg.planning.jobs import is_large
 from swarmseg.results.plan import Image, Plan
 
-_PIXELS_FOR_A_THREAD = 2**22
+_VALUES_FOR_A_THREAD = 2**24
 _MOST_THREADS_FOR_A_BATCH = 4  # small images spend much of their time in Python, under its lock
 # Far below what one core does, so that a slow file system does not end a job.
 _VALUES_IN_A_MINUTE = 2**28
@@ -26,9 +26,7 @@ def useful_threads(plan: Plan, stage: str, name: str) -> int:
     if stage == "optimise" and plan.settings["fitness"] == "summary":
         return _MOST_THREADS_FOR_A_BATCH
     if any(map(is_large, images)):
-        return math.ceil(
-            sum(image.pixels * image.n_bands for image in images) / _PIXELS_FOR_A_THREAD / 4
-        )
+        return math.ceil(_n_values(images) / _VALUES_FOR_A_THREAD)
     return max(1, min(len(images) * max(len(job.runs), 1) * 2, _MOST_THREADS_FOR_A_BATCH))
 
 
@@ -44,7 +42,7 @@ def needs(plan: Plan, stage: str, name: str, threads: int, attempt: int) -> Need
     """Each retry doubles the memory and the time."""
     job, images = plan.jobs[stage][name], _images(plan, stage, name)
     n_runs = max(len(job.runs), 1)
-    values = sum(image.pixels * image.n_bands for image in images) * n_runs
+    values = _n_values(images) * n_runs
     passes = 100 if plan.settings["fitness"] == "exact" and stage in ("optimise", "refine") else 1
     minutes = 10 + len(images) * n_runs / 10 + passes * values / _VALUES_IN_A_MINUTE
     pixel_mb = max((image.pixels * image.pixel_bytes for image in images), default=0) / 1e6
@@ -55,6 +53,10 @@ def needs(plan: Plan, stage: str, name: str, threads: int, attempt: int) -> Need
         disk = 2 * n_runs * sum(image.pixels for image in images) if stage == "refine" else 0
     more = 2 ** (attempt - 1)
     return Needs(math.ceil(memory * more), 100 + math.ceil(disk / 1e6), math.ceil(minutes * more))
+
+
+def _n_values(images: list[Image]) -> int:
+    return sum(image.pixels * image.n_bands for image in images)
 
 
 def _images(plan: Plan, stage: str, name: str) -> list[Image]:

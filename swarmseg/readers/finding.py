@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from swarmseg.errors import InputError
+from swarmseg.files import LOCK
 from swarmseg.readers import endings
 from swarmseg.readers.band_names import natural_order, parse_layer
 from swarmseg.readers.source import Input
@@ -18,7 +19,6 @@ if TYPE_CHECKING:
     from swarmseg.settings import Settings
 
 _ZARR_MARKERS = {"zarr.json", ".zarray", ".zgroup"}
-_RESULTS_MARKER = ".swarmseg.lock"
 _SYSTEM_FOLDERS = {"__MACOSX", "$RECYCLE.BIN", "System Volume Information", "lost+found", "@eaDir"}
 _RESOLUTION_FOLDER = re.compile(r"(^|/)R[126]0m$")
 _INSIDE_SAFE = re.compile(r"(^|/)(GRANULE/[^/]+/)?IMG_DATA$")
@@ -60,7 +60,7 @@ def _walk(folder: str, name: str, unwanted: set[tuple[int, int]]) -> Iterator[In
     except OSError:
         yield Input(name, folder, [folder])  # its survey gives the cause
         return
-    if name and _RESULTS_MARKER in entries:
+    if name and LOCK in entries:
         return
     if not _ZARR_MARKERS.isdisjoint(entries):
         yield Input(name, folder, _files_below(folder))

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from swarmseg.run import Run
 
-LOCK = ".swarmseg.lock"
 REPORT, METRICS, SKIPPED = "report.html", "metrics.csv", "skipped.csv"
 TRACES = "traces.csv"
 PAPERS = "papers/index.html"

@@ -4,8 +4,9 @@ import fcntl
 from typing import IO
 
 from swarmseg.errors import RunError
+from swarmseg.files import LOCK
 from swarmseg.progress import say
-from swarmseg.results.layout import LOCK, Layout
+from swarmseg.results.layout import Layout
 
 
 def claim(layout: Layout) -> IO[str]:
