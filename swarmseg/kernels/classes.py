@@ -13,6 +13,7 @@ from swarmseg.kernels.seeding import come_closer, copy_point
 
 # A point is worth a closer look if its second centre is at most this share farther than its first.
 _WIDEST_BORDER = 0.3
+_BANDS_BETWEEN_CHECKS = 8
 
 
 @inline
@@ -134,14 +135,26 @@ def _best_transfer(
     totals: np.ndarray,
 ) -> tuple[int, float]:
     """The class that a point would burden least, and what moving it there would save."""
-    relief, burden, other = 0.0, np.inf, own
+    mass = totals[own, -2]
+    relief = _distance(blocks, block, lane, means, own, np.inf) * mass / (mass - weight)
+    burden, other = relief, own
     for centre in range(len(means)):
-        distance, mass = 0.0, totals[centre, -2]
-        for band in range(means.shape[1]):
-            difference = blocks[block, band, lane] - means[centre, band]
-            distance += difference * difference
-        if centre == own:
-            relief = distance * mass / (mass - weight)
-        elif distance * mass < burden * (mass + weight):
+        mass = totals[centre, -2]
+        too_far = burden * (mass + weight) / mass
+        distance = _distance(blocks, block, lane, means, centre, too_far)
+        if centre != own and distance < too_far:
             burden, other = distance * mass / (mass + weight), centre
     return other, weight * (relief - burden)
+
+
+@inline
+def _distance(
+    blocks: np.ndarray, block: int, lane: int, means: np.ndarray, centre: int, too_far: float
+) -> float:
+    """A point's squared distance to a mean, or some part of it that is `too_far` already."""
+    distance, band = 0.0, 0
+    while band < means.shape[1] and (band % _BANDS_BETWEEN_CHECKS or distance < too_far):
+        difference = blocks[block, np.uintp(band), lane] - means[centre, np.uintp(band)]
+        distance += difference * difference
+        band += 1
+    return distance

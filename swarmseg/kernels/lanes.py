@@ -5,7 +5,7 @@ Lanes. Indices are flat, into C-contiguous float32 arrays, and are not checked.
 """
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from llvmlite import ir
@@ -48,25 +48,37 @@ _define_operator(operator.mul, ir.IRBuilder.fmul)
 _define_operator(operator.truediv, ir.IRBuilder.fdiv)
 
 
-def _call(builder: Any, name: str, *arguments: Any) -> Any:
-    kind = ir.FunctionType(_FLOATS, [_FLOATS] * len(arguments))
-    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{WIDTH}f32")
+def call(builder: Any, name: str, *arguments: Any) -> Any:
+    vector = arguments[0].type
+    kind, name = ir.FunctionType(vector, [vector] * len(arguments)), f"{name}.v{vector.count}f32"
+    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}")
     return builder.call(function, arguments)
 
 
-def _select_less(builder: Any, a: Any, b: Any, if_less: Any, otherwise: Any) -> Any:
+def shuffle(builder: Any, first: Any, second: Any, lanes: Sequence[int]) -> Any:
+    picks = ir.VectorType(ir.IntType(32), len(lanes))(list(lanes))
+    return builder.shuffle_vector(first, second, picks)
+
+
+def broadcast(builder: Any, value: Any, width: int = WIDTH) -> Any:
+    empty = ir.VectorType(value.type, width)(ir.Undefined)
+    first = builder.insert_element(empty, value, ir.IntType(32)(0))
+    return shuffle(builder, first, first, [0] * width)
+
+
+def select_less(builder: Any, a: Any, b: Any, if_less: Any, otherwise: Any) -> Any:
     return builder.select(builder.fcmp_ordered("<", a, b), if_less, otherwise)
 
 
 def _smaller(builder: Any, a: Any, b: Any) -> Any:
-    return _select_less(builder, a, b, a, b)
+    return select_less(builder, a, b, a, b)
 
 
 def _fold(builder: Any, combine: Callable, lanes: Any) -> Any:
     """Combine halves until one value is left, in the same order on every processor."""
     half = WIDTH // 2
     while half:
-        upper = builder.shuffle_vector(lanes, lanes, _INTEGERS([i ^ half for i in range(WIDTH)]))
+        upper = shuffle(builder, lanes, lanes, [i ^ half for i in range(WIDTH)])
         lanes, half = combine(builder, lanes, upper), half // 2
     return builder.extract_element(lanes, ir.IntType(32)(0))
 
@@ -76,7 +88,7 @@ def _address(context: Any, builder: Any, array_type: Any, array: Any, index: Any
     return builder.bitcast(builder.gep(data, [index]), _FLOATS.as_pointer())
 
 
-def _is_packed(array: Any) -> bool:
+def is_packed(array: Any) -> bool:
     return array.dtype == types.float32 and array.layout == "C"
 
 
@@ -85,7 +97,7 @@ def load(_: Any, array: Any, index: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.load(_address(context, builder, array, *arguments), align=4)
 
-    return (Lanes(array, types.intp), emit) if _is_packed(array) else None
+    return (Lanes(array, types.intp), emit) if is_packed(array) else None
 
 
 @intrinsic
@@ -93,24 +105,19 @@ def store(_: Any, array: Any, index: Any, lanes: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         builder.store(arguments[2], _address(context, builder, array, *arguments[:2]), align=4)
 
-    return (types.void(array, types.intp, Lanes), emit) if _is_packed(array) else None
+    return (types.void(array, types.intp, Lanes), emit) if is_packed(array) else None
 
 
 @intrinsic
 def splat(_: Any, value: Any) -> Any:
     """Any number, as a float32 in every lane."""
-
-    def build(builder: Any, value: Any) -> Any:
-        first = builder.insert_element(_FLOATS(ir.Undefined), value, ir.IntType(32)(0))
-        return builder.shuffle_vector(first, first, _INTEGERS(None))
-
-    return Lanes(types.float32), _emitting(build)
+    return Lanes(types.float32), _emitting(broadcast)
 
 
 @intrinsic
 def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
     """a * b + c"""
-    build = _emitting(lambda builder, *terms: _call(builder, "fmuladd", *terms))
+    build = _emitting(lambda builder, *terms: call(builder, "fmuladd", *terms))
     return Lanes(Lanes, Lanes, Lanes), build
 
 
@@ -118,19 +125,19 @@ def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
 def add_squared_difference(_: Any, total: Any, a: Any, b: Any) -> Any:
     def build(builder: Any, total: Any, a: Any, b: Any) -> Any:
         difference = builder.fsub(a, b)
-        return _call(builder, "fmuladd", difference, difference, total)
+        return call(builder, "fmuladd", difference, difference, total)
 
     return Lanes(Lanes, Lanes, Lanes), _emitting(build)
 
 
 @intrinsic
 def square_root(_: Any, a: Any) -> Any:
-    return Lanes(Lanes), _emitting(lambda builder, a: _call(builder, "sqrt", a))
+    return Lanes(Lanes), _emitting(lambda builder, a: call(builder, "sqrt", a))
 
 
 @intrinsic
 def where_less(_: Any, a: Any, b: Any, if_less: Any, otherwise: Any) -> Any:
-    return Lanes(Lanes, Lanes, Lanes, Lanes), _emitting(_select_less)
+    return Lanes(Lanes, Lanes, Lanes, Lanes), _emitting(select_less)
 
 
 @intrinsic
@@ -140,7 +147,7 @@ def smaller(_: Any, a: Any, b: Any) -> Any:
 
 @intrinsic
 def larger(_: Any, a: Any, b: Any) -> Any:
-    return Lanes(Lanes, Lanes), _emitting(lambda builder, a, b: _select_less(builder, b, a, a, b))
+    return Lanes(Lanes, Lanes), _emitting(lambda builder, a, b: select_less(builder, b, a, a, b))
 
 
 @intrinsic
@@ -197,4 +204,4 @@ def power_of_two(_: Any, whole: Any) -> Any:
 
 @intrinsic
 def nearest_whole(_: Any, a: Any) -> Any:
-    return Lanes(Lanes), _emitting(lambda builder, a: _call(builder, "rint", a))
+    return Lanes(Lanes), _emitting(lambda builder, a: call(builder, "rint", a))

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from swarmseg.kernels.blocks import empty_lanes
 from swarmseg.kernels.classes import add_point, move_to_means, refill, transfer
 from swarmseg.kernels.compiling import inline, kernel
 from swarmseg.kernels.lanes import (
@@ -37,8 +38,8 @@ class Converged(NamedTuple):
 
 def score(blocks: np.ndarray, weights: np.ndarray, candidates: np.ndarray) -> np.ndarray:
     """The weighted sum of squared errors for each of (n, k, n_bands) candidates."""
-    costs = np.empty(len(candidates))
-    _score(blocks, weights, np.ascontiguousarray(candidates, np.float32), costs)
+    costs, errors = np.zeros(len(candidates)), empty_lanes(len(candidates), WIDTH)
+    _score(blocks, weights, np.ascontiguousarray(candidates, np.float32), errors, costs)
     return costs
 
 
@@ -78,13 +79,18 @@ def sums(blocks: np.ndarray, weights: np.ndarray, centres: np.ndarray) -> np.nda
 
 @kernel
 def _score(
-    blocks: np.ndarray, weights: np.ndarray, candidates: np.ndarray, costs: np.ndarray
+    blocks: np.ndarray,
+    weights: np.ndarray,
+    candidates: np.ndarray,
+    errors: np.ndarray,
+    costs: np.ndarray,
 ) -> None:
-    for agent in range(len(candidates)):
-        centres, cost = candidates[agent], 0.0
-        for block in range(len(blocks)):
-            cost += add_up(nearest_two(blocks, block, centres)[1] * load(weights, block * WIDTH))
-        costs[agent] = cost
+    for block in range(len(blocks)):
+        for agent in range(len(candidates)):
+            store(errors, agent * WIDTH, nearest_two(blocks, block, candidates[agent])[1])
+        # In a loop of its own, as each sum would hold up the distances behind it.
+        for agent in range(len(candidates)):
+            costs[agent] += add_up(load(errors, agent * WIDTH) * load(weights, block * WIDTH))
 
 
 @kernel

@@ -6,7 +6,7 @@ from llvmlite import ir
 from numba.core import cgutils, types
 
 from swarmseg.kernels.compiling import intrinsic
-from swarmseg.kernels.lanes import WIDTH, Lanes
+from swarmseg.kernels.lanes import WIDTH, Lanes, broadcast, shuffle
 
 CACHE_LINE = 64
 _DOUBLES = ir.VectorType(ir.DoubleType(), WIDTH)
@@ -58,11 +58,11 @@ def load_four_bands(_: Any, values: Any, band: Any, start: Any, conversion: Any)
         while len(parts) > 1:
             both = range(2 * parts[0].type.count)
             parts = [
-                _shuffle(builder, a, b, both) for a, b in zip(parts[::2], parts[1::2], strict=True)
+                shuffle(builder, a, b, both) for a, b in zip(parts[::2], parts[1::2], strict=True)
             ]
         bands = []
         for step in range(4):
-            stored = _shuffle(builder, parts[0], parts[0], range(step, 4 * WIDTH, 4))
+            stored = shuffle(builder, parts[0], parts[0], range(step, 4 * WIDTH, 4))
             places = ([band.type(row), builder.add(band, band.type(step))] for row in range(2))
             scaling = [
                 builder.load(_address(context, builder, conversion, terms, at)) for at in places
@@ -125,7 +125,7 @@ def _scaled(builder: Any, dtype: Any, stored: Any, factor: Any, term: Any) -> An
         wide = builder.fpext(stored, _DOUBLES)
     else:
         wide = (builder.sitofp if dtype.signed else builder.uitofp)(stored, _DOUBLES)
-    factors, terms = _vector(builder, [factor] * WIDTH), _vector(builder, [term] * WIDTH)
+    factors, terms = broadcast(builder, factor), broadcast(builder, term)
     return builder.fadd(builder.fmul(wide, factors), terms)
 
 
@@ -151,12 +151,6 @@ def _prefetch(builder: Any, address: Any, n_bytes: int) -> None:
     function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
     for offset in range(0, n_bytes, CACHE_LINE):
         builder.call(function, [builder.gep(address, [word(offset)]), word(0), word(2), word(1)])
-
-
-def _shuffle(builder: Any, first: Any, second: Any, lanes: range) -> Any:
-    return builder.shuffle_vector(
-        first, second, ir.VectorType(ir.IntType(32), len(lanes))(list(lanes))
-    )
 
 
 def _vector(builder: Any, numbers: list[Any]) -> Any:
