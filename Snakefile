@@ -5,6 +5,10 @@
 It also works as a `module` or by `include:`, as docs/workflow.md shows.
 """
 
+import gc
+
+gc.freeze()  # or each collection, and the exit, would walk through all of Snakemake
+
 from swarmseg.papers.jobs import with_papers
 from swarmseg.workflow.planning.session import Session
 

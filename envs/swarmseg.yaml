@@ -26,6 +26,7 @@ dependencies:
   - pydicom >=3.0
   - pyogrio >=0.10
   - pyproj >=3.7
+  - python-isal >=1.7
   - pyyaml >=6
   - rasterio >=1.4
   - scikit-image >=0.25

@@ -7,11 +7,12 @@ matches its record may be replaced or removed. Any other is the user's, and is r
 import hashlib
 import os
 import shutil
-import zlib
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
+
+from isal import isal_zlib
 
 from swarmseg.core.progress import say
 
@@ -95,7 +96,7 @@ def checksum(path: Path) -> int:
     for part in sorted(filter(Path.is_file, path.rglob("*"))) if path.is_dir() else [path]:
         with part.open("rb") as file:
             while block := file.read(2**20):
-                total = zlib.crc32(block, total)
+                total = isal_zlib.crc32(block, total)
     return total
 
 

@@ -9,9 +9,9 @@ from swarmseg.core.errors import suggestion
 
 
 class Group(BaseModel):
-    model_config = ConfigDict(
-        extra="forbid", frozen=True, use_attribute_docstrings=True, defer_build=True
-    )
+    """The text below a field is its meaning, which `swarmseg settings` prints."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
 
 def as_list(value: Any) -> Any:

@@ -148,11 +148,12 @@ def _zip_members(path: str) -> Iterator[Member]:
 
 
 def _tar_members(path: str) -> Iterator[Member]:
-    import gzip
     import tarfile
 
+    from isal import igzip
+
     with (
-        gzip.open(path) if is_gzipped(path) else Path(path).open("rb") as file,
+        igzip.open(path) if is_gzipped(path) else Path(path).open("rb") as file,
         tarfile.TarFile(fileobj=file) as archive,
     ):
         for entry in archive:

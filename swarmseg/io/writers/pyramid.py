@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
-import imagecodecs
 import numpy as np
+from isal import isal_zlib
 
 from swarmseg.core.parallel import map_tasks
 from swarmseg.core.raster import read_by_tiles
@@ -21,7 +21,7 @@ from swarmseg.io.writers.spool import Spool, Ticket
 Reader = Callable[[Window], np.ndarray]  # gives (height, width, n_bands)
 
 _LARGEST_TOP_LEVEL = 512
-_DEFLATE_LEVEL = 1
+DEFLATE_LEVEL = 1
 
 
 @dataclass(frozen=True)
@@ -105,7 +105,12 @@ def _encode(pixels: np.ndarray, side: int, pyramid: Pyramid) -> bytes:
     inside[:] = pixels
     if pyramid.predictor:
         inside[:, 1:] -= pixels[:, :-1]
-    return bytes(imagecodecs.deflate_encode(block.tobytes(), level=_DEFLATE_LEVEL))
+    return deflate(block.data)
+
+
+def deflate(content: bytes | memoryview) -> bytes:
+    """ISA-L is three times as fast on class maps as libdeflate, for a tenth more bytes."""
+    return isal_zlib.compress(content, DEFLATE_LEVEL)
 
 
 def _read_piece(

@@ -1,25 +1,24 @@
 """`labels.nii.gz` and `labels.ome.tif`: a volume's map on its input's grid, and reading it back."""
 
-import gzip
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 from uuid import UUID
 
-import imagecodecs
 import numpy as np
 import tifffile
+from isal.igzip import IGzipFile
 
 from swarmseg.core.files import replacing
 from swarmseg.core.parallel import map_tasks
 from swarmseg.core.raster import Labels, Volume, read_by_tiles
 from swarmseg.core.tiles import Grid, Window
 from swarmseg.io.writers.cog import WrittenLabels, palette_of
+from swarmseg.io.writers.pyramid import DEFLATE_LEVEL, deflate
 from swarmseg.io.writers.spool import Spool, Ticket, scratch_beside
 
 _VALUES_AT_A_TIME = 2**18
-_DEFLATE_LEVEL = 1
 _ITK_SNAP_HEADER = (
     "# ITK-SNAP label descriptions: index, red, green, blue, alpha, shown, mesh, name"
 )
@@ -76,7 +75,7 @@ def _strips(grid: Grid, n_bands: int = 1) -> Grid:
 
 def _write_nifti(path: Path, header: Any, voxels: Iterable[bytes]) -> None:
     # Without a name and a time, the same map is the same file.
-    with path.open("wb") as file, gzip.GzipFile("", "wb", _DEFLATE_LEVEL, file, mtime=0) as packed:
+    with path.open("wb") as file, IGzipFile("", "wb", DEFLATE_LEVEL, file, mtime=0) as packed:
         header.write_to(packed)
         packed.writelines(voxels)
 
@@ -124,8 +123,7 @@ def _write_ome_tiff(path: Path, labels: Labels, volume: Volume, colours: Sequenc
     ]
 
     def compress(strip: Window) -> bytes:
-        content = read_by_tiles(labels.read, grid, strip).tobytes()
-        return bytes(imagecodecs.deflate_encode(content, level=_DEFLATE_LEVEL))
+        return deflate(read_by_tiles(labels.read, grid, strip).tobytes())
 
     tifffile.imwrite(
         path,

@@ -1,6 +1,5 @@
 """One invocation of the workflow, as the Snakefile sees it."""
 
-import gc
 import os
 import re
 import shlex
@@ -206,7 +205,6 @@ class Session:
                 (self.layout.code / "swarmseg").symlink_to(_PACKAGE)
         except (SwarmsegError, OSError) as error:
             raise ApiError(explain(error)) from None  # the kind that is shown without a traceback
-        gc.freeze()  # or the interpreter would walk through all of Snakemake as it exits
         return True
 
 

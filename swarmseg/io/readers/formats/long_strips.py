@@ -4,13 +4,13 @@ Reading one strip of 8,000 x 8,000 x 3 uint16 peaks at 109 MB this way, at 559 M
 and at 1,121 MB through GDAL. Only the first does not grow with the image.
 """
 
-import zlib
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import imagecodecs
 import numpy as np
+from isal import isal_zlib
 
 from swarmseg.core.errors import InputError
 from swarmseg.core.tiles import Window
@@ -44,7 +44,7 @@ class _Stream:
     def __init__(self, path: str, strip: int, start: int, length: int) -> None:
         self.strip, self.position = strip, 0
         self._path, self._next, self._end = Path(path), start, start + length
-        self._inflater = zlib.decompressobj()
+        self._inflater = isal_zlib.decompressobj()
 
     def read(self, start: int, count: int) -> bytearray:
         kept = bytearray()

@@ -3,7 +3,6 @@
 Of the header, only the numbers that give the grid and the scaling are read.
 """
 
-import gzip
 import math
 import weakref
 from dataclasses import dataclass, replace
@@ -14,6 +13,7 @@ from threading import Lock
 from typing import IO, Any
 
 import numpy as np
+from isal import igzip
 from nibabel.nifti1 import Nifti1Header
 from nibabel.nifti2 import Nifti2Header
 
@@ -86,7 +86,7 @@ class _Inflated:
 def _inflated(path: str, n_bytes: int, *version: int) -> _Inflated:
     """A copy on disk, as gzip can only be read from the start."""
     copy = _Inflated()
-    with gzip.open(path) as packed:
+    with igzip.open(path) as packed:
         while copy.file.tell() <= n_bytes and (piece := packed.read(2**20)):
             copy.file.write(piece)
     check_complete(copy.file.tell(), n_bytes)
@@ -126,7 +126,7 @@ def _read_header(path: str) -> tuple[Nifti1Header, bool]:
     apart = [name for name in sidecars_of(path) if name.lower().endswith(".hdr")]
     with Path(apart[0] if apart and path.lower().endswith(".img") else path).open("rb") as file:
         is_gzipped = file.peek(2).startswith(GZIP)
-        start = (gzip.GzipFile(fileobj=file) if is_gzipped else file).read(540)
+        start = (igzip.IGzipFile(fileobj=file) if is_gzipped else file).read(540)
     for kind in (Nifti2Header, Nifti1Header):
         if kind.may_contain_header(start):
             return kind(start[: kind.sizeof_hdr]), is_gzipped
