@@ -21,7 +21,8 @@ _this_thread = threading.local()
 
 class _Kernel(CPUDispatcher):
     def __init__(self, function: Callable) -> None:
-        super().__init__(function, targetoptions={"nopython": True, "nogil": True, **_OPTIONS})
+        options = {"nopython": True, "nogil": True, **_OPTIONS}
+        super().__init__(function, targetoptions=options, pipeline_class=_Compiler)
         self._cache = KernelCache(function)
 
     def compile(self, signature: Any) -> Any:
@@ -39,7 +40,14 @@ class _Kernel(CPUDispatcher):
         return self.py_func.__qualname__
 
 
-class _Part(JITCodeLibrary):
+class _Code(JITCodeLibrary):
+    """numba optimises each function, and then all of them together. The latter is enough."""
+
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+
+
+class _Part(_Code):
     """Code that only kernels call. Each optimises its own copy, so it needs no machine code."""
 
     @property
@@ -49,9 +57,6 @@ class _Part(JITCodeLibrary):
     def get_pointer_to_function(self, name: str) -> int:
         return 0
 
-    def _optimize_functions(self, module: Any) -> None:
-        module.data_layout = self._codegen._data_layout
-
     def _optimize_final_module(self) -> None:
         pass
 
@@ -59,10 +64,17 @@ class _Part(JITCodeLibrary):
         self._finalized = True
 
 
-class _PartCompiler(Compiler):
+class _Compiler(Compiler):
+    library = _Code
+
     def compile_extra(self, func: Callable) -> Any:
-        self.state.library = _Part(self.state.targetctx.codegen(), func.__qualname__)
+        self.state.library = self.library(self.state.targetctx.codegen(), func.__qualname__)
+        self.state.library.enable_object_caching()
         return super().compile_extra(func)
+
+
+class _PartCompiler(_Compiler):
+    library = _Part
 
 
 def kernel(function: Callable) -> Any:
