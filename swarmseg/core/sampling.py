@@ -37,7 +37,7 @@ class Sample:
     def drawn(self, size: int) -> "Sample":
         """Up to so many of its pixels, of equal weight."""
         picks = draw(self.values.shape[1], self.counts, size)
-        return replace(self, values=self.values[:, picks], counts=None)
+        return replace(self, values=self.values.take(picks, axis=1), counts=None)
 
     def save(self, path: Path) -> None:
         with replacing(path) as partial:

@@ -48,9 +48,9 @@ class Training:
     def drawn(self, size: int) -> "Training":
         """Up to so many of the pixels, of equal weight."""
         picks = draw(self.values.shape[1], self.weights, size)
-        values = feature_values = self.values[:, picks]
+        values = feature_values = self.values.take(picks, axis=1)
         if self.feature_values is not self.values:
-            feature_values = self.feature_values[:, picks]
+            feature_values = self.feature_values.take(picks, axis=1)
         smoothed = None if self.smoothed is None else self.smoothed[..., picks]
         return Training(self.info, values, self.feature_info, feature_values, None, smoothed)
 

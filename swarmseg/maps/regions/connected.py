@@ -10,7 +10,9 @@ def label_regions(classes: np.ndarray) -> tuple[np.ndarray, int]:
 
     Returns int32 numbers, which are 0 where the class is 0, and the number of regions.
     """
-    return _label(np.ascontiguousarray(classes, np.uint16))
+    ids, parents = np.empty(classes.shape, np.int32), np.empty(classes.size + 1, np.int32)
+    joins = np.empty(classes.shape[1] + 1, np.int32)
+    return ids, _label(np.ascontiguousarray(classes, np.uint16), parents, joins, ids)
 
 
 def sum_by_region(ids: np.ndarray, n_regions: int, values: np.ndarray) -> np.ndarray:
@@ -21,24 +23,32 @@ def sum_by_region(ids: np.ndarray, n_regions: int, values: np.ndarray) -> np.nda
     return sums
 
 
-@kernel
 def region_areas(ids: np.ndarray, n_regions: int) -> np.ndarray:
     """The number of pixels with each id, from 0."""
     areas = np.zeros(n_regions + 1, np.int64)
-    for region in ids.ravel():
-        areas[np.uint32(region)] += 1
+    _count(ids.ravel(), areas)
     return areas
 
 
-@kernel
 def join_pairs(n_items: int, pairs: np.ndarray) -> np.ndarray:
     """For each item, the lowest one that a chain of (2, n) pairs connects it to."""
     parents = np.arange(n_items, dtype=np.int32)
+    _join(pairs, parents)
+    return parents
+
+
+@kernel
+def _count(ids: np.ndarray, areas: np.ndarray) -> None:
+    for i in range(len(ids)):
+        areas[np.uint32(ids[i])] += 1
+
+
+@kernel
+def _join(pairs: np.ndarray, parents: np.ndarray) -> None:
     for i in range(pairs.shape[1]):
         _unite(parents, pairs[0, i], pairs[1, i])
-    for item in range(n_items):
+    for item in range(len(parents)):
         parents[item] = parents[parents[item]]
-    return parents
 
 
 @inline
@@ -57,15 +67,12 @@ def _unite(parents: np.ndarray, first: int, second: int) -> None:
 
 
 @kernel
-def _label(classes: np.ndarray) -> tuple[np.ndarray, int]:
+def _label(classes: np.ndarray, parents: np.ndarray, joins: np.ndarray, ids: np.ndarray) -> int:
     """Number the runs of each row, unite those that touch, and then number the sets.
 
     Speckle defeats branch prediction, so the loops over pixels count instead of branching.
     """
     height, width = classes.shape
-    ids = np.empty((height, width), np.int32)
-    parents = np.empty(height * width + 1, np.int32)
-    joins = np.empty(width + 1, np.int32)
     parents[0] = n_runs = 0
     for y in range(height):
         row, runs, previous, first_run = classes[y], ids[y], np.uint16(0), n_runs + 1
@@ -82,17 +89,18 @@ def _label(classes: np.ndarray) -> tuple[np.ndarray, int]:
                 joins[np.uint32(n_joins)] = x
                 n_joins += (shared != joined) & (shared != 0)
                 joined = shared
-            for x in joins[:n_joins]:
+            for join in range(n_joins):
+                x = joins[join]
                 _unite(parents, ids[y - 1, x], runs[x])
     n_regions = 0
     for run in range(1, n_runs + 1):
         is_first = parents[run] == run
         n_regions += is_first
         parents[run] = n_regions if is_first else parents[parents[run]]
-    flat = ids.ravel()
-    for i in range(len(flat)):
-        flat[i] = parents[np.uint32(flat[i])]
-    return ids, n_regions
+    for y in range(height):
+        for x in range(width):
+            ids[y, x] = parents[np.uint32(ids[y, x])]
+    return n_regions
 
 
 @kernel

@@ -1,6 +1,7 @@
 """Regions and their borders as a graph, which shrinks as regions are joined."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -32,12 +33,14 @@ class RegionGraph(NamedTuple):
         numbers, kept = _ranks(is_root).take(roots), np.flatnonzero(is_root)
         areas, sums = np.zeros(len(kept), np.int64), np.zeros((len(kept), self.sums.shape[1]))
         _add_regions(numbers, self.areas, self.sums, areas, sums)
-        pairs, borders = _renumber_borders(numbers, self.pairs, self.borders)
+        pairs, borders = _filled(_renumber, len(self.pairs), numbers, self.pairs, self.borders)
         graph = RegionGraph(areas, sums, self.classes.take(kept), pairs, borders)
         return graph.without_repeats() if sums.size else graph, numbers
 
     def without_repeats(self) -> "RegionGraph":
-        pairs, borders = _add_repeats(len(self.areas), self.pairs, self.borders)
+        n = len(self.pairs)
+        tables, order = np.zeros((3, len(self.areas) + 1), np.uint32), np.empty(n, np.uint32)
+        pairs, borders = _filled(_add_repeats, n, self.pairs, self.borders, *tables, order)
         return self._replace(pairs=pairs, borders=borders)
 
     def only(self, kept: np.ndarray) -> "RegionGraph":
@@ -61,7 +64,6 @@ def graph_of(
     return graph.without_repeats() if len(values) else graph
 
 
-@kernel
 def find_borders(
     ids: np.ndarray, values: np.ndarray, along_rows: bool
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -69,24 +71,42 @@ def find_borders(
 
     With `along_rows`, also for those that lie side by side.
     """
-    height, width = ids.shape
-    pairs = np.empty((2 * ids.size, 2), np.int32)
-    borders = np.empty((2 * ids.size, 2), np.float32)
-    columns, n = np.empty(width + 1, np.uint32), np.uint64(0)
+    columns = np.empty(ids.shape[1] + 1, np.uint32)
+    return _filled(_find_borders, 2 * ids.size, ids, values, along_rows, columns)
+
+
+def _filled(fill: Callable[..., int], most: int, *given: Any) -> tuple[np.ndarray, np.ndarray]:
+    """The pairs and borders that a kernel writes. One that made arrays would compile slowly."""
+    pairs, borders = np.empty((most, 2), np.int32), np.empty((most, 2), np.float32)
+    n = fill(*given, pairs, borders)
+    return pairs[:n], borders[:n]
+
+
+@kernel
+def _find_borders(
+    ids: np.ndarray,
+    values: np.ndarray,
+    along_rows: bool,
+    columns: np.ndarray,
+    pairs: np.ndarray,
+    borders: np.ndarray,
+) -> np.uint64:
+    height, n = len(ids), np.uint64(0)
     for y in range(height):
         for down in range(0 if along_rows else 1, 2 if y + 1 < height else 1):
             here, there, n_columns = ids[y], ids[y + down, 1 - down :], 0
             for x in range(len(there)):
                 columns[np.uint32(n_columns)] = x
                 n_columns += (here[x] != there[x]) & (here[x] != 0) & (there[x] != 0)
-            for x in columns[:n_columns]:
-                squared = np.float32(0)
+            for column in range(n_columns):
+                x, squared = columns[column], np.float32(0)
                 for band in range(len(values)):
-                    squared += (values[band, y, x] - values[band, y + down, x + 1 - down]) ** 2
+                    step = values[band, y, x] - values[band, y + down, x + 1 - down]
+                    squared += step * step
                 pairs[n, 0], pairs[n, 1] = min(here[x], there[x]) - 1, max(here[x], there[x]) - 1
                 borders[n, 0], borders[n, 1] = 1, np.sqrt(squared)
                 n += np.uint64(1)
-    return pairs[:n], borders[:n]
+    return n
 
 
 def _ranks(mask: np.ndarray) -> np.ndarray:
@@ -116,36 +136,44 @@ def _add_regions(
 
 
 @kernel
-def _renumber_borders(
-    numbers: np.ndarray, pairs: np.ndarray, borders: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Those that now lie inside a region are dropped."""
-    new_pairs, new_borders = np.empty(pairs.shape, np.int32), np.empty(pairs.shape, np.float32)
+def _renumber(
+    numbers: np.ndarray,
+    pairs: np.ndarray,
+    borders: np.ndarray,
+    new_pairs: np.ndarray,
+    new_borders: np.ndarray,
+) -> np.uint64:
+    """Borders that now lie inside a region are dropped."""
     n = np.uint64(0)
     for old in range(len(pairs)):
         first, second = numbers[np.uint32(pairs[old, 0])], numbers[np.uint32(pairs[old, 1])]
         new_pairs[n, 0], new_pairs[n, 1] = min(first, second), max(first, second)
         new_borders[n, 0], new_borders[n, 1] = borders[old, 0], borders[old, 1]
         n += np.uint64(first != second)
-    return new_pairs[:n], new_borders[:n]
+    return n
 
 
 @kernel
 def _add_repeats(
-    n_regions: int, pairs: np.ndarray, borders: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
+    pairs: np.ndarray,
+    borders: np.ndarray,
+    ends: np.ndarray,
+    met_by: np.ndarray,
+    place: np.ndarray,
+    order: np.ndarray,
+    new_pairs: np.ndarray,
+    new_borders: np.ndarray,
+) -> np.uint64:
     """Add up the borders of each pair. A counting sort by first region brings them together."""
-    ends, order = np.zeros(n_regions + 1, np.uint32), np.empty(len(pairs), np.uint32)
     for old in range(len(pairs)):
+        new_borders[old, 0] = new_borders[old, 1] = 0
         ends[np.uint32(pairs[old, 0] + 1)] += 1
-    for region in range(n_regions):
+    for region in range(len(ends) - 1):
         ends[region + 1] += ends[region]
     for old in range(len(pairs)):
         lower = np.uint32(pairs[old, 0])
         order[ends[lower]] = old
         ends[lower] += 1
-    new_pairs, new_borders = np.empty(pairs.shape, np.int32), np.zeros(pairs.shape, np.float32)
-    met_by, place = np.zeros(n_regions, np.int32), np.zeros(n_regions, np.uint32)
     n = np.uint64(0)
     for border in order:
         first, second = pairs[border, 0], np.uint32(pairs[border, 1])
@@ -156,4 +184,4 @@ def _add_repeats(
         new_pairs[new, 0], new_pairs[new, 1] = first, second
         new_borders[new, 0] += borders[border, 0]
         new_borders[new, 1] += borders[border, 1]
-    return new_pairs[:n], new_borders[:n]
+    return n

@@ -47,7 +47,7 @@ def summarise_regions(
     for summary, block in map_tasks(visit, grid, title):
         yield summary
         row.append(block)
-        if len(grid) > 1 and len(row) == grid.n_columns:
+        if len(row) == grid.n_columns:  # even a lone block, or a larger map would stall to compile
             summary, above = close(join_row(above, row)[0])
             row = []
             yield summary
