@@ -3,6 +3,7 @@
 Each is timed on a scene and on one with ten times the pixels. SOURCE is as for compare.py.
 """
 
+import re
 import shutil
 import sys
 import tempfile
@@ -40,18 +41,27 @@ from swarmseg.settings.scoring import Scoring
 SIDES = (1280, 4048)
 FEATURES = [
     {},
-    {"clusters": "auto"},
-    {"preset": "none", "fitness": "exact", "method": "pso", "iterations": 20},
     {"preset": "none"},
     {"preset": "photo"},
+    {"clusters": "auto"},
+    {"preset": "none", "fitness": "exact", "method": "pso", "iterations": 20},
+    {"indices": "ndvi", "roles": "blue,green,red,nir"},
+    {"bias_field": True},
+    {"noise": "gaussian"},
     {"denoise": "median"},
     {"neighbourhood": 2},
+    {"smoothing": "[0,1]"},
     {"majority": 5},
     {"sieve": 10},
+    {"area": Inputs.zones},
+    {"points": Inputs.points},
+    {"model": lambda inputs, _: saved_model(inputs), "adapt": True},
+    {"dataset": Inputs.pieces, "mosaic": True},
     {"polygons": True, "sieve": 10},
     {"memberships": True},
     {"zarr": True},
     {"metrics": "psnr,ssim,fsim"},
+    {"truth": Inputs.points},
     {"preset": "none", "metrics": "all", "method": "fcm", "exact_scores": True},
 ]
 FORMATS = {
@@ -65,43 +75,65 @@ FORMATS = {
 HEADER = ["", "Snakemake", "x10", "`swarmseg run` x10", "Python", "x10", "peak MB x10"]
 
 
-def through_each_interface(title, images, results, settings):
-    target = "all" if settings.keys() & Scoring.model_fields else "maps"
-    workflows = [time_workflow(target, image, results, 1, **settings) for image in images]
+def saved_model(inputs):
+    path = inputs.folder / "saved" / "model.json"
+    swarmseg.segment(inputs.scene(2048)).model.save(path)
+    return path
+
+
+def through_each_interface(title, case, inputs, results):
+    """A value of `case` may be a function, which makes a file for a scene of some side."""
+
+    def given(side):
+        made = {key: x(inputs, side) if callable(x) else x for key, x in case.items()}
+        return made.pop("dataset", None) or inputs.scene(side), made
+
+    is_scored = bool(case.keys() & Scoring.model_fields)
+    target = "all" if is_scored else "maps"
+
+    def workflow(side):
+        dataset, settings = given(side)
+        return time_workflow(target, dataset, results, 1, **settings)
+
+    def python(side):
+        dataset, settings = given(side)
+        outputs = {key: settings.pop(key) for key in settings.keys() & Outputs.model_fields}
+
+        def call():
+            result = swarmseg.segment(dataset, **settings)
+            return result.save(results, **outputs) if outputs else is_scored and result.scores
+
+        empty(results)
+        return seconds(time_call(call, 1).seconds)
+
+    _, *workflows = map(workflow, (512, *SIDES))  # the first compiles the kernels
+    dataset, settings = given(SIDES[1])
+    run = [sys.executable, "-m", "swarmseg", "run", dataset, "--out", results, "--target", target]
     pairs = [f"{key}={value}" for key, value in settings.items()]
-    run = [sys.executable, "-m", "swarmseg", "run", images[1], "--out", results, "--target", target]
     command = time_command([*run, *pairs], 1, lambda: empty(results))
-    python = ["", ""]
-    if not settings.keys() & {*Outputs.model_fields, *Scoring.model_fields}:
-        calls = [partial(swarmseg.segment, image, **settings) for image in images]
-        calls[0]()  # loads the kernels
-        python = [seconds(time_call(call, 1).seconds) for call in calls]
+    has_variants = any(str(value).startswith("[") for value in settings.values())
+    _, *calls = [""] * 3 if has_variants else map(python, (512, *SIDES))
     times = [seconds(timed.seconds) for timed in (*workflows, command)]
-    return [title, *times, *python, megabytes(workflows[1].peak_mb)]
+    return [title, *times, *calls, megabytes(workflows[1].peak_mb)]
 
 
-def _timed_with(inputs, results, cases):
-    scenes = [inputs.scene(side) for side in SIDES]
-    for settings in cases:
-        time_workflow("all", inputs.scene(512), results, 1, **settings)  # compiles the kernels
-        title = " ".join(f"{key}={str(value).lower()}" for key, value in settings.items())
-        yield through_each_interface(
-            f"`{title}`" if title else "the defaults", scenes, results, settings
-        )
+def _title(case):
+    words = (key if callable(x) else f"{key}={str(x).lower()}" for key, x in case.items())
+    return f"`{' '.join(words).removeprefix('dataset ')}`" if case else "the defaults"
 
 
-def features(inputs, results):
-    print_table(HEADER, _timed_with(inputs, results, FEATURES))
+def features():
+    return {_title(case): case for case in FEATURES}
 
 
-def all_methods(inputs, results):
+def all_methods():
     cases = [{"method": name} | ({"bands": 1} if name == "exact" else {}) for name in methods.ALL]
-    cases = [{"preset": "none"} | case for case in cases]
-    print_table(HEADER, _timed_with(inputs, results, cases))
+    return {_title(case): {"preset": "none"} | case for case in cases}
 
 
-def formats(inputs, results):
-    def converted(scene, ending):
+def formats():
+    def converted(inputs, side, ending):
+        scene = inputs.scene(side)
         if not (path := scene.parent / ending / f"{scene.stem}.{ending}").exists():
             path.parent.mkdir(exist_ok=True)
             if ending == "zarr":
@@ -111,11 +143,12 @@ def formats(inputs, results):
                 rasterio.shutil.copy(scene, path, **FORMATS[ending])
         return path
 
-    def row(ending):
-        images = [converted(inputs.scene(side), ending) for side in SIDES]
-        return through_each_interface(FORMATS[ending]["driver"], images, results, {})
-
-    print_table(HEADER, map(row, FORMATS))
+    makers = {FORMATS[x]["driver"]: partial(converted, ending=x) for x in FORMATS} | {
+        "a file for each band": Inputs.band_files,
+        "those in a `.zip`": partial(Inputs.archive, kind="zip"),
+        "those in a `.tar.gz`": partial(Inputs.archive, kind="gztar"),
+    }
+    return {title: {"dataset": make, "preset": "landcover"} for title, make in makers.items()}
 
 
 def peers(inputs, results):
@@ -172,7 +205,7 @@ def peers(inputs, results):
 
 
 def first_run(inputs, results):
-    """What compiling adds to a first run on a small scene, and whether a large one needs more."""
+    """What compiling adds to a first run on a small scene, and whether larger ones need more."""
 
     def row(preset):
         with tempfile.TemporaryDirectory() as cache:
@@ -185,33 +218,34 @@ def first_run(inputs, results):
 
             added = [seconds(run(target, 512) - run(target, 512)) for target in ("maps", "all")]
             kernels = set(Path(cache).rglob("*.kernel"))
-            run("all", 10_980)
+            for side in (*SIDES, 10_980):
+                run("all", side)
             later = sorted(path.stem for path in set(Path(cache).rglob("*.kernel")) - kernels)
         return [f"`{preset}`", *added, ", ".join(later) or "none"]
 
-    header = ["preset", "compiling for `maps`", "more for `all`", "kernels left for 10,980²"]
+    header = ["preset", "compiling for `maps`", "more for `all`", "kernels left for larger scenes"]
     print_table(header, map(row, ["auto", "none"]))
 
 
-PARTS = {
-    "features": features,
-    "methods": all_methods,
-    "formats": formats,
-    "peers": peers,
-    "first_run": first_run,
-}
+CASES = {"features": features, "methods": all_methods, "formats": formats}
+OTHER_PARTS = {"peers": peers, "first_run": first_run}
 
 
 @click.command(help=__doc__)
 @click.argument("source", required=False, type=click.Path(exists=True, path_type=Path))
-@click.option("--only", multiple=True, type=click.Choice(list(PARTS)))
-def main(source, only):
+@click.option("--only", multiple=True, type=click.Choice([*CASES, *OTHER_PARTS]))
+@click.option("--rows", default="", help="Only those whose titles match this pattern.")
+def main(source, only, rows):
     inputs = Inputs(source)
     with tempfile.TemporaryDirectory() as scratch:
         results = Path(scratch) / "results"
         compile_kernels(inputs.scene(512), results)
-        for part in only or PARTS:
-            PARTS[part](inputs, results)
+        for part in only or [*CASES, *OTHER_PARTS]:
+            if part in OTHER_PARTS:
+                OTHER_PARTS[part](inputs, results)
+                continue
+            cases = (case for case in CASES[part]().items() if re.search(rows, case[0]))
+            print_table(HEADER, (through_each_interface(*x, inputs, results) for x in cases))
 
 
 if __name__ == "__main__":

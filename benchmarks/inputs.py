@@ -1,15 +1,18 @@
 """Inputs of any size, grown from one small raster. They are kept, and made only once."""
 
+import shutil
 import tempfile
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 import rasterio
+import rasterio.warp
 from PIL import Image
 from rasterio.windows import Window
 from skimage import data
 
-from swarmseg.core.files import replacing
+from swarmseg.core.files import replacing, write_json
 from swarmseg.workflow.planning.example import write_scene
 
 PATCH = 512
@@ -75,6 +78,66 @@ class Inputs:
             f'<VRTDataset rasterXSize="{whole}" rasterYSize="{whole}">{bands}</VRTDataset>'
         )
         return path
+
+    def pieces(self, side: int) -> Path:
+        """A folder with a scene's four quarters, which overlap by a tenth."""
+        folder, size = self.folder / f"pieces-{side}", side * 11 // 20
+        with rasterio.open(self.scene(side)) as scene:
+            for index, (top, left) in enumerate(product((0, side - size), repeat=2)):
+                window = Window(left, top, size, size)
+                place = {"width": size, "height": size, "transform": scene.window_transform(window)}
+                self._copy(scene, folder / f"{'abcd'[index]}.tif", scene.indexes, window, **place)
+        return folder
+
+    def band_files(self, side: int) -> Path:
+        """A folder with a scene as one file for each band."""
+        folder = self.folder / f"bands-{side}"
+        with rasterio.open(self.scene(side)) as scene:
+            for band in scene.indexes:
+                self._copy(scene, folder / f"scene_B{band}.tif", [band], None, count=1)
+        return folder
+
+    def archive(self, side: int, kind: str) -> Path:
+        """Those files as `zip` or `gztar`."""
+        stem = self.folder / kind / f"scene-{side}"
+        if not (found := list(stem.parent.glob(f"{stem.name}.*"))):
+            found = [Path(shutil.make_archive(str(stem), kind, self.band_files(side)))]
+        return found[0]
+
+    def zones(self, side: int) -> Path:
+        """Nine discs that cover half of a scene."""
+        path = self.folder / f"zones-{side}.geojson"
+        turn = np.exp(2j * np.pi * np.append(np.arange(256), 0) / 256) * 0.4
+        features = []
+        for row, column in np.ndindex(3, 3):
+            ring = (complex(column + 0.5, row + 0.5) + turn) * side / 3
+            outline = np.transpose(self._in_degrees(side, ring.real, ring.imag)).tolist()
+            geometry = {"type": "Polygon", "coordinates": [outline]}
+            features.append({"type": "Feature", "properties": {}, "geometry": geometry})
+        write_json(path, {"type": "FeatureCollection", "features": features})
+        return path
+
+    def points(self, side: int) -> Path:
+        """200 field points in four classes, by the brightness of the last band."""
+        path = self.folder / f"points-{side}.csv"
+        columns, rows = np.random.default_rng(0).integers(side // 2, side, (2, 200))
+        with rasterio.open(self.scene(side)) as scene:
+            ranks = scene.read(scene.count)[rows, columns].argsort().argsort()
+        places = zip(*self._in_degrees(side, columns + 0.5, rows + 0.5), ranks // 50, strict=True)
+        lines = (f"{lon},{lat},cover {number}" for lon, lat, number in places)
+        path.write_text("\n".join(["lon,lat,class", *lines]))
+        return path
+
+    def _in_degrees(self, side: int, columns: np.ndarray, rows: np.ndarray) -> tuple:
+        with rasterio.open(self.scene(side)) as scene:
+            return rasterio.warp.transform(scene.crs, 4326, *scene.transform * (columns, rows))
+
+    @staticmethod
+    def _copy(scene, path: Path, bands, window: Window | None, **changes) -> None:
+        if not path.exists():
+            profile = scene.profile | DEFLATE | {"photometric": "minisblack"} | changes
+            with replacing(path) as partial, rasterio.open(partial, "w", **profile) as copy:
+                copy.write(scene.read(bands, window=window))
 
     def cube(self, side: int, n_bands: int = 200) -> Path:
         """A scene's spectra, interpolated to more bands, with noise. A few bands are deflated."""

@@ -17,7 +17,10 @@ def sample(results: Path, size: int, seed: int) -> Iterator[str]:
     folder = results / "maps" if (results / "maps").is_dir() else results
     maps = [results] if results.is_file() else sorted(folder.rglob("labels.tif"))
     if not maps:
-        raise InputError(f"{results} holds no map. Give the results folder of `swarmseg run`.")
+        raise InputError(
+            f"{results} holds no map named labels.tif. Give the results folder of `swarmseg run`. "
+            "Volumes are not sampled."
+        )
     tables = []
     for path in maps:
         try:

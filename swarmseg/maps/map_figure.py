@@ -11,7 +11,7 @@ import numpy as np
 from matplotlib import font_manager, rc_context
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
-from matplotlib.colors import to_rgba_array
+from matplotlib.colors import ListedColormap, NoNorm, to_rgba_array
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.transforms import Affine2D, ScaledTranslation, Transform
@@ -29,7 +29,7 @@ _DPI = 300
 _MAP_INCHES = 4.6, 6.0  # the most; with its legend, the figure fits the text of an A4 page
 _LEFT, _BELOW, _RIGHT, _TITLE_LINE = 0.3, 0.78, 0.3, 0.17  # in inches
 _AREA_COLUMN = 62  # in points
-_NEARLY_WHITE = 235
+_NEARLY_WHITE = 235 / 255
 _MOST_ENTRIES, _ENTRIES_IN_A_COLUMN = 90, 30
 _STYLE: Any = {
     "font.size": 8,
@@ -61,8 +61,7 @@ def draw_map(
     is_placed = bool(georeference.transform)
     placing = georeference if is_placed else Georeference(None, [1, 0, 0, 0, 1, 0])
     place = Place(height, width, placing)
-    colours = np.rint(255 * to_rgba_array(["none", *legend.colours])).astype(np.uint8)
-    picture = colours[_thinned(labels)]
+    colours, picture = to_rgba_array(["none", *legend.colours]), _thinned(labels)
     with _styled(
         {
             "font.family": _fonts_for(
@@ -72,10 +71,18 @@ def draw_map(
     ):
         axes = ax or Figure().add_subplot()
         to_map = Affine2D(pixels_to_map(place)) + axes.transData
-        axes.imshow(picture, extent=(0, width, height, 0), transform=to_map, interpolation="none")
+        axes.imshow(
+            picture,
+            ListedColormap(colours),
+            NoNorm(),
+            extent=(0, width, height, 0),
+            transform=to_map,
+            interpolation="none",
+            interpolation_stage="data",  # resampling colours takes four times the memory
+        )
         if borders:
             _draw_borders(axes, borders, to_map)
-        if not picture[..., 3].all() and (colours[1:, :3] > _NEARLY_WHITE).all(axis=1).any():
+        if not picture.all() and (colours[1:, :3] > _NEARLY_WHITE).all(axis=1).any():
             axes.patch.set(
                 hatch="//////", edgecolor="#cccccc"
             )  # or no data would look like a class

@@ -23,8 +23,8 @@ def _path_or_url(dataset: Path | str) -> Path | str:
 
 class Choosing(Group):
     dataset: Annotated[Path | str, AfterValidator(_path_or_url)] | None = None
-    """A folder, searched recursively, one image or archive, the URL of a COG, or a STAC item. It
-    is only read. Default: the example."""
+    """A folder, searched recursively, one image or archive, the URL of a GeoTIFF, or a STAC
+    catalogue's item. It is only read. Default: the example."""
 
     results: Path = Path("results")
     """The folder for everything that is written, caches and logs included."""
@@ -46,8 +46,8 @@ class Choosing(Group):
     is `landcover` for a scene, unless you set `method`, `scale`, `fitness` or `objective`."""
 
     model: Annotated[str, Field(min_length=1)] = "auto"
-    """`auto` fits a model to each image, volume or tiled export, `per-image` to each piece of
-    those too, and `shared` one to the dataset. The path of a `model.json` applies that model."""
+    """`auto` fits a model to each image, volume or tiled export, `per-image` to each page or
+    piece, and `shared` one to the dataset. The path of a `model.json` applies that model."""
 
     adapt: bool = False
     """Adjust a saved `model` to each image, keeping its classes' numbers and names."""

@@ -51,4 +51,4 @@ class Presenting(Group):
     """The attribute that names the zones of `area`. Default: `name`, or another that is unique."""
 
     figure: bool | None = None
-    """Write `figure.png` and `figure.pdf`. Default: for georeferenced maps, if at most 20."""
+    """Write `figure.png` and `figure.pdf`. Default: if a run has up to 20 georeferenced maps."""
