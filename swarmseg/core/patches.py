@@ -19,7 +19,7 @@ Result = TypeVar("Result")
 
 _SIDE = 16
 _LEAST_SPACING = 3  # sides; nearer patches, with their margins, would cover the image
-_READ_APART = 32  # with more patches in a tile than this, one read of them all is faster
+_PIXELS_FOR_A_READ = 2**15  # where patches lie closer, one read of them all is faster
 
 
 class Patches(NamedTuple):
@@ -92,10 +92,10 @@ def _grown(raster: Raster, window: Window, halo: int) -> Window:
 
 
 def _read_each(raster: Raster, windows: list[Window]) -> Iterator[Tile]:
-    if raster.random_access and len(windows) <= _READ_APART:
-        return map(raster.read, windows)
     top, left = min(each.top for each in windows), min(each.left for each in windows)
     bottom, right = max(each.bottom for each in windows), max(each.right for each in windows)
     box = Window(top, left, bottom - top, right - left)
+    if raster.random_access and box.height * box.width > len(windows) * _PIXELS_FOR_A_READ:
+        return map(raster.read, windows)
     pixels, valid = raster.read(box)
     return (Tile(pixels[:, *each.within(box)], valid[each.within(box)]) for each in windows)

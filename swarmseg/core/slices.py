@@ -12,6 +12,8 @@ import numpy as np
 from swarmseg.core.raster import Labels, Raster, Tile
 from swarmseg.core.tiles import Grid, Window
 
+_PIXELS_IN_A_PART = 2**19  # half a tile, as each step on it holds a copy in floats
+
 
 class RasterSlice(Raster):
     def __init__(self, volume: Raster, index: int) -> None:
@@ -42,13 +44,17 @@ def slice_windows(window: Window, height: int) -> Iterator[tuple[int, Window]]:
 def with_margin(
     raster: Raster, window: Window, halo: int
 ) -> Iterator[tuple[Tile, tuple[slice, slice]]]:
-    """A window with its neighbours, and where it lies among them: for each slice that it meets."""
+    """A window with its neighbours, and where it lies among them, in parts from the top down."""
     if halo and raster.info.volume:
         for index, piece in slice_windows(window, raster.info.slice_height):
             yield from with_margin(RasterSlice(raster, index), piece, halo)
     else:
-        outer = raster.grid.grow(window, halo)
-        yield raster.read(outer), window.within(outer)
+        n_parts = round(window.height * window.width / _PIXELS_IN_A_PART)
+        rows = -(-window.height // (n_parts if n_parts and halo and raster.random_access else 1))
+        for top in range(window.top, window.bottom, rows):
+            part = window._replace(top=top, height=min(rows, window.bottom - top))
+            outer = raster.grid.grow(part, halo)
+            yield raster.read(outer), part.within(outer)
 
 
 def join_rows(parts: Sequence[np.ndarray]) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Where grids lie: on the map, in another CRS, and on each other."""
 
+import warnings
 from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
@@ -14,6 +15,11 @@ if TYPE_CHECKING:
 
 _TOLERANCE = 0.01  # in pixels
 _POINTS_ON_AN_EDGE = 32
+
+# rasterio hides this warning about its own scratch arrays, in a way that fails among threads.
+warnings.filterwarnings(
+    "ignore", "Dataset has no geotransform", module=r"rasterio\.(features|warp)"
+)
 
 
 class Placed(Protocol):

@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from swarmseg.core.raster import Raster, RasterInfo, Tile
-from swarmseg.core.tiles import Grid, Window
+from swarmseg.core.raster import RasterInfo
 from swarmseg.model import features
 from swarmseg.model.classifiers import Classifier
 from swarmseg.model.features.calibration import to_stored
@@ -17,7 +16,6 @@ if TYPE_CHECKING:
 PIXELS = 8192
 _KEPT = 0.9  # of each class's pixels, the nearest: clouds then move no mean
 _FARTHEST_MOVE = 0.3  # in the spread of the classes
-_NO_NEIGHBOURS = {"denoise": "none", "neighbourhood": 0, "noise": "none"}
 
 
 @dataclass(frozen=True)
@@ -116,17 +114,5 @@ def anchors_of(values: np.ndarray) -> np.ndarray:
 def _pointwise_features(values: np.ndarray, info: RasterInfo, settings: "Settings") -> np.ndarray:
     if not settings.indices and settings.colour_space == "stored":
         return values
-    derived = features.derive(_Row(values, info), settings.model_copy(update=_NO_NEIGHBOURS))
+    derived = features.derive_alone(to_stored(values.astype(np.float64), info), info, settings)
     return derived.info.in_units(derived.read(derived.grid.whole).pixels[:, 0])
-
-
-class _Row(Raster):
-    """Values in an image's own units, as one row of it."""
-
-    def __init__(self, values: np.ndarray, info: RasterInfo) -> None:
-        self.info = replace(info, height=1, width=values.shape[1], volume=None)
-        self.grid = Grid.square(1, values.shape[1], values.shape[1])
-        self.pixels = to_stored(values[:, None].astype(np.float64), info)
-
-    def read(self, window: Window) -> Tile:
-        return Tile(self.pixels[:, *window.slices], np.ones(window[2:], bool))

@@ -43,7 +43,11 @@ def prepare(
 ) -> Preparation:
     """Derive the features, sample them and fit their scaling. `sample` is the raster's own."""
     derived = features.derive(raster, settings)
-    if derived is not raster:
+    if derived is not raster and features.is_pointwise(settings) and sample.counts is None:
+        row = features.derive_alone(sample.values, raster.info, settings)  # saves a whole pass
+        values = np.vstack([sample.values, row.read(row.grid.whole).pixels[:, 0]])
+        sample = replace(sample, values=values)
+    elif derived is not raster:
         sample = sample_features(raster, derived, title)
     fitted_to = sample.drawn(PIXELS_TO_COMPRESS) if settings.compress else sample
     scaling = Training.of(fitted_to, raster.info, derived.info).fit_scaling(settings)

@@ -14,6 +14,8 @@ from swarmseg.model import features
 if TYPE_CHECKING:
     from swarmseg.settings import Settings
 
+_STRIPS_IN_A_TILE = 4
+
 
 @dataclass(frozen=True)
 class Training:
@@ -98,6 +100,9 @@ class Stacked(Raster):
     def __init__(self, first: Raster, second: Raster) -> None:
         self.parts, self.grid = (first, second), first.grid
         self.random_access = first.random_access
+        if first.random_access:  # each band is held twice, and in floats
+            rows = -(-first.grid.tile_height // _STRIPS_IN_A_TILE)
+            self.grid = replace(first.grid, tile_height=rows)
         self.info = replace(first.info, band_names=first.info.band_names + second.info.band_names)
 
     def read(self, window: Window) -> Tile:

@@ -55,7 +55,11 @@ def _coreset_of(coreset: Coreset, n_cells: int) -> Coreset:
     )
     unchanged = Frame(np.zeros(coreset.n_bands), 1.0).conversion()
     return Coreset.of(
-        pack(means.T.astype(np.float32, order="C"), unchanged), len(means), coreset.extent, weights, variances
+        pack(means.T.astype(np.float32, order="C"), unchanged),
+        len(means),
+        coreset.extent,
+        weights,
+        variances,
     )
 
 

@@ -1,15 +1,21 @@
 """From an image's bands to the bands that are clustered."""
 
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
-from swarmseg.core.raster import Raster
+import numpy as np
+
+from swarmseg.core.raster import Raster, RasterInfo, Tile
+from swarmseg.core.tiles import Grid, Window
 from swarmseg.model.features.cielab import to_cielab
 from swarmseg.model.features.indices import add_indices
 from swarmseg.model.features.noise import Noisy
 
 if TYPE_CHECKING:
     from swarmseg.settings import Settings
+
+_POINTWISE = {"denoise": "none", "neighbourhood": 0, "noise": "none"}
 
 
 def derive(raster: Raster, settings: "Settings") -> Raster:
@@ -41,3 +47,22 @@ def derive(raster: Raster, settings: "Settings") -> Raster:
             settings.neighbourhood_size,
         )
     return raster
+
+
+def is_pointwise(settings: "Settings") -> bool:
+    """Whether a pixel's features follow from its own values alone."""
+    return all(getattr(settings, key) == value for key, value in _POINTWISE.items())
+
+
+def derive_alone(stored: np.ndarray, info: RasterInfo, settings: "Settings") -> Raster:
+    """The pointwise features of (n_bands, n) stored values, as an image of one row."""
+    return derive(_Row(stored, info), settings.model_copy(update=_POINTWISE))
+
+
+class _Row(Raster):
+    def __init__(self, stored: np.ndarray, info: RasterInfo) -> None:
+        self.info = replace(info, height=1, width=stored.shape[1], volume=None)
+        self.grid, self.pixels = Grid.square(1, stored.shape[1], stored.shape[1]), stored[:, None]
+
+    def read(self, window: Window) -> Tile:
+        return Tile(self.pixels[:, *window.slices], np.ones(window[2:], bool))

@@ -53,6 +53,7 @@ class Projected(Raster):
         names = [f"component_{number + 1}" for number in range(len(self.project.weights))]
         self.info = with_float_bands(source.info, names, np.dtype(np.float32))
         self.grid, self.sequential = source.grid, source.sequential
+        self.random_access = source.random_access
 
     def read(self, window: Window) -> Tile:
         parts = []

@@ -47,10 +47,14 @@ class Cropped(Decoder):
         pixels, mask = np.zeros((len(bands), *shape), self.header.dtype), inside
         # Backwards, as GDAL fetches ever further ahead of one who reads a remote file in order.
         for piece in self._blocks.pieces(window)[::-1] if self._blocks else [window]:
-            here = ..., *piece.within(window)
+            here, block = (..., *piece.within(window)), self._block_of(piece)
+            key, decode = (
+                (self._identity, read.__name__, block, *bands),
+                partial(read, block, bands),
+            )
             # A single pixel is a corner that is asked whether there is a collar.
             if inside[here].any() or shape == (1, 1):
-                block, part = self._block_with(piece, read, bands)
+                part = self._kept.get(key, decode) if self._blocks else decode()
                 there = ..., *piece.within(block)
                 if pixels.dtype != part.pixels.dtype:  # a stack's type follows the bands asked for
                     pixels = pixels.astype(part.pixels.dtype)
@@ -59,18 +63,16 @@ class Cropped(Decoder):
                     if part.mask.ndim > mask.ndim:
                         mask = np.repeat(mask[None], len(part.mask), axis=0)
                     mask[here] &= part.mask[there]
+            if self._blocks and (piece.bottom, piece.right) == (block.bottom, block.right):
+                self._kept.release(key)
         return Decoded(pixels, mask)
 
-    def _block_with(
-        self, piece: Window, read: Callable[..., Decoded], bands: list[int]
-    ) -> tuple[Window, Decoded]:
+    def _block_of(self, piece: Window) -> Window:
         if not self._blocks:
-            return piece, read(piece, bands)
+            return piece
         block = overlap(self._blocks[self._blocks.index_at(piece.top, piece.left)], self._window)
         assert block
-        is_last = (piece.bottom, piece.right) == (block.bottom, block.right)
-        key = self._identity, read.__name__, block, *bands
-        return block, self._kept.get(key, partial(read, block, bands), is_last)
+        return block
 
 
 def cut_like(decoder: Decoder, image: Placed) -> Decoder:

@@ -28,19 +28,25 @@ class KeptBlocks:
     def __reduce__(self) -> tuple:
         return kept_blocks, ()
 
-    def get(self, key: Hashable, decode: Callable[[], Decoded], is_last: bool) -> Decoded:
-        """`is_last`: if tiles are read in order, this is the last that needs the block."""
+    def get(self, key: Hashable, decode: Callable[[], Decoded]) -> Decoded:
         entries = self._entries
         with self._lock:
             entry = entries.setdefault(key, _Entry(Shared(decode)))
         block: Decoded = entry.block.get()
         with self._lock:
-            entry.n_bytes, entry.is_spent = block.pixels.nbytes, entry.is_spent or is_last
-            for spent in [key for key in entries if entries[key].is_spent][:-_MOST_SPENT]:
-                del entries[spent]
+            entry.n_bytes = block.pixels.nbytes
             while sum(each.n_bytes for each in entries.values()) > _MOST_BYTES:
                 del entries[min(entries, key=lambda key: not entries[key].is_spent)]
         return block
+
+    def release(self, key: Hashable) -> None:
+        """If tiles are read in order, none will need the block again."""
+        entries = self._entries
+        with self._lock:
+            if key in entries:
+                entries[key].is_spent = True
+            for spent in [key for key in entries if entries[key].is_spent][:-_MOST_SPENT]:
+                del entries[spent]
 
 
 _in_use = weakref.WeakSet[KeptBlocks]()
