@@ -58,6 +58,18 @@ def test_a_dask_array_gives_lazy_labels_equal_to_numpy_s(image, settings):
     assert result.objective == pytest.approx(eager.objective)
 
 
+def test_margins_do_not_compute_a_dask_array_s_chunks_nine_times():
+    image, read = np.moveaxis(textured(320), 0, 2), []
+    lazy = da.from_array(image, (64, 64, 4)).map_blocks(
+        lambda block: read.append(1) or block, meta=image[:0]
+    )
+    result = segment(lazy, preset="landcover", tile=64)
+    read.clear()
+    labels = result.labels.compute(scheduler="synchronous")
+    assert len(read) <= 2 * lazy.npartitions
+    np.testing.assert_array_equal(labels, segment(image, preset="landcover").labels)
+
+
 def test_xarray_objects_keep_their_kind_coordinates_band_names_and_nodata(image, plain):
     coordinates = {
         "band": list("abcd"),

@@ -74,5 +74,5 @@ def test_an_optimiser_from_outside_the_wheel_is_studied_over_two_variants(projec
 def test_the_conda_environment_has_what_the_package_declares():
     declared = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]["dependencies"]
     listed = yaml.safe_load((CHECKOUT / "envs/swarmseg.yaml").read_text())["dependencies"]
-    as_in_pypi = {re.sub("(-core|-base)? ", "", entry) for entry in listed}
+    as_in_pypi = {re.sub("^python-|(-core|-base)? ", "", entry) for entry in listed}
     assert {entry for entry in declared if not entry.startswith("snakemake")} <= as_in_pypi

@@ -10,6 +10,7 @@ from rasterio import Affine
 
 from swarmseg.core.errors import InputError, OutsideAreaError, SettingsError
 from swarmseg.io.readers.formats.gdal import GdalDecoder
+from swarmseg.io.readers.grids.kept_blocks import KeptBlocks
 from tests.districts import (
     TILED,
     centres_in,
@@ -174,3 +175,17 @@ def test_of_a_folder_the_one_scene_in_the_area_is_taken(tmp_path):
     area = write_boundary(tmp_path / "a.gpkg", [shapely.box(50, 0, 60, 10)])
     pixels = read_all(tmp_path / "scenes", area=area)[1]
     np.testing.assert_array_equal(pixels, noise(40, 40, seed=1)[:, :10, :10])
+
+
+def test_blocks_that_the_area_only_touches_are_not_kept_to_the_end(tmp_path, monkeypatch):
+    scene = write_scene(tmp_path / "a.tif", noise(4096, 512, 1), nodata=0, tiled=True)
+    sliver = [shapely.box(100, 100, 130, 4000), shapely.box(400, 4000, 500, 4090)]
+    counts, get = [], KeptBlocks.get
+
+    def counting(kept, key, *more):
+        counts.append(sum(other[:2] == key[:2] for other in list(kept._entries)))
+        return get(kept, key, *more)
+
+    monkeypatch.setattr(KeptBlocks, "get", counting)
+    read_all(scene, area=write_boundary(tmp_path / "a.gpkg", sliver), tile=64, keep_fill=True)
+    assert max(counts[-10:]) < 14  # of the 17 that it needs

@@ -8,8 +8,12 @@ from scipy import ndimage
 from skimage.color import rgb2lab
 
 from swarmseg.core.errors import InputError, SettingsError
+from swarmseg.core.sampling import sample_pixels
+from swarmseg.core.slices import with_margin
 from swarmseg.core.tiles import Grid
 from swarmseg.model.features import derive
+from swarmseg.model.preparation import prepare
+from swarmseg.model.training import sample_features
 from swarmseg.settings import Settings, check_settings
 from tests.rasters import MemoryRaster
 
@@ -183,3 +187,19 @@ def test_features_follow_neither_the_tile_size_nor_what_invalid_pixels_hold(deno
 def test_bad_settings_are_refused(given, message):
     with pytest.raises(SettingsError, match=message):
         check_settings(given)
+
+
+@pytest.mark.parametrize("settings", [{"indices": "1/2"}, {"colour_space": "lab"}])
+def test_pointwise_features_of_the_sample_are_those_of_a_pass_over_the_image(settings):
+    raster, settings = MemoryRaster(COLOURS), Settings(**settings)
+    prepared = prepare(raster, sample_pixels(raster), settings)
+    expected = sample_features(raster, derive(raster, settings))
+    np.testing.assert_array_equal(prepared.sample.values, expected.values)
+
+
+def test_a_tile_that_is_filtered_in_parts_has_the_same_values(monkeypatch):
+    whole, raster = derived_values(MemoryRaster(COLOURS), **EVERYTHING), MemoryRaster(COLOURS)
+    raster.random_access = True
+    monkeypatch.setattr("swarmseg.core.slices._PIXELS_IN_A_PART", 150)
+    assert len(list(with_margin(raster, raster.grid.whole, 1))) == 3
+    np.testing.assert_array_equal(derived_values(raster, **EVERYTHING), whole)

@@ -54,7 +54,8 @@ class Cropped(Decoder):
             )
             # A single pixel is a corner that is asked whether there is a collar.
             if inside[here].any() or shape == (1, 1):
-                part = self._kept.get(key, decode) if self._blocks else decode()
+                size = block.height * block.width * len(bands) * self.header.dtype.itemsize
+                part = self._kept.get(key, decode, size) if self._blocks else decode()
                 there = ..., *piece.within(block)
                 if pixels.dtype != part.pixels.dtype:  # a stack's type follows the bands asked for
                     pixels = pixels.astype(part.pixels.dtype)

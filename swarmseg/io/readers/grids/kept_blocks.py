@@ -4,8 +4,11 @@ import threading
 import weakref
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
+from typing import TypeVar
 
-from swarmseg.io.readers.decoder import Decoded, Shared
+from swarmseg.io.readers.decoder import Shared
+
+Block = TypeVar("Block")
 
 _MOST_BYTES = 96 * 2**20  # a row of blocks across a Sentinel-2 scene's 10 m or 20 m bands
 _MOST_SPENT = 9  # blocks that stay after their last tile, for a thread that lags behind
@@ -14,7 +17,7 @@ _MOST_SPENT = 9  # blocks that stay after their last tile, for a thread that lag
 @dataclass
 class _Entry:
     block: Shared
-    n_bytes: int = 0
+    n_bytes: int
     is_spent: bool = False
 
 
@@ -28,15 +31,13 @@ class KeptBlocks:
     def __reduce__(self) -> tuple:
         return kept_blocks, ()
 
-    def get(self, key: Hashable, decode: Callable[[], Decoded]) -> Decoded:
+    def get(self, key: Hashable, decode: Callable[[], Block], n_bytes: int) -> Block:
         entries = self._entries
         with self._lock:
-            entry = entries.setdefault(key, _Entry(Shared(decode)))
-        block: Decoded = entry.block.get()
-        with self._lock:
-            entry.n_bytes = block.pixels.nbytes
+            entry = entries.setdefault(key, _Entry(Shared(decode), n_bytes))
             while sum(each.n_bytes for each in entries.values()) > _MOST_BYTES:
                 del entries[min(entries, key=lambda key: not entries[key].is_spent)]
+        block: Block = entry.block.get()
         return block
 
     def release(self, key: Hashable) -> None:
