@@ -125,15 +125,18 @@ def _see(tile: Tile, window: Window, spacing: int, width: int) -> _Seen:
     valid = tile.valid.ravel()
     n_valid = int(np.count_nonzero(valid))
     if n_valid == 0:
-        return _Seen(0, pixels[:, 0], pixels[:, 0], None, [])
-    usable = pixels if n_valid == len(valid) else pixels.compress(valid, axis=1)
-    low, high = usable.min(axis=1), usable.max(axis=1)
+        nothing = np.empty(0)  # no view of the tile, which would keep all of it in memory
+        return _Seen(0, nothing, nothing, None, [])
+    usable = slice(None) if n_valid == len(valid) else valid
+    # Band by band, as a copy of the whole tile would double its memory.
+    low, high = np.array([(x.min(), x.max()) for x in (band[usable] for band in pixels)]).T
     if len(pixels) == 1 and pixels.dtype.kind in "iu" and pixels.itemsize <= 2:
-        levels = usable[0].astype(np.intp) - np.iinfo(pixels.dtype).min
+        levels = pixels[0][usable].astype(np.intp) - np.iinfo(pixels.dtype).min
         return _Seen(n_valid, low, high, np.bincount(levels, minlength=256**pixels.itemsize), [])
     if spacing == 1:
         rows, columns = np.ogrid[window.slices]
-        return _Seen(n_valid, low, high, None, [((rows * width + columns).ravel()[valid], usable)])
+        values = pixels if n_valid == len(valid) else pixels.compress(valid, axis=1)
+        return _Seen(n_valid, low, high, None, [((rows * width + columns).ravel()[usable], values)])
     rows, columns = picks_in(window, spacing)
     inside = (rows - window.top) * window.width + columns - window.left
     keep = valid[inside]

@@ -1,9 +1,12 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 import zarr
 
 from swarmseg.core import parallel, sampling
 from swarmseg.core.errors import DamagedCacheError, EmptyImageError
+from swarmseg.core.raster import Tile
 from swarmseg.core.sampling import Sample, sample_pixels
 from swarmseg.core.tiles import Grid, Window
 from swarmseg.io.store import copy_to_store
@@ -46,6 +49,22 @@ def test_an_image_that_is_mostly_nodata_still_gives_a_full_sample(small_samples)
     valid = np.zeros((600, 600), bool)
     valid[100:115, 300:315] = True
     assert sample_pixels(MemoryRaster(coordinates(600, 600), valid)).values.shape == (2, 225)
+
+
+def test_tiles_with_no_valid_pixel_are_not_held_in_memory():
+    class Collar(MemoryRaster):
+        def read(self, window):
+            pixels, valid = super().read(window)
+            return Tile(pixels.copy(), valid & (window.top == 0))
+
+    raster = Collar(np.ones((32, 64 * 48, 64), np.uint8))
+    with parallel.using(2):
+        sample_pixels(raster, Grid.square(64 * 48, 64, 64))  # for its imports
+        tracemalloc.start()
+        sample_pixels(raster, Grid.square(64 * 48, 64, 64))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 16 * 32 * 64 * 64  # a third of its tiles
 
 
 def test_one_band_is_counted_exactly(tmp_path):
