@@ -1,5 +1,6 @@
 """`swarmseg run`: the workflow, started from wherever the package is installed."""
 
+import gc
 import re
 import sys
 from collections.abc import Iterator, Sequence
@@ -32,6 +33,7 @@ def run(
     options: Sequence[str],
 ) -> bool:
     """`options` are for Snakemake itself. Returns whether all went well."""
+    gc.set_threshold(100_000)  # imports make many objects and no garbage
     launch, home = Launch(given), workflow_folder()
     console, root = Console(launch, target, verbose), launch.layout.root
     launch.plan  # noqa: B018 - made here, where the user's relative paths hold
