@@ -45,6 +45,7 @@ FEATURES = [
     {"preset": "photo"},
     {"clusters": "auto"},
     {"preset": "none", "fitness": "exact", "method": "pso", "iterations": 20},
+    {"bands": 1, "objective": "otsu"},
     {"indices": "ndvi", "roles": "blue,green,red,nir"},
     {"bias_field": True},
     {"noise": "gaussian"},

@@ -17,7 +17,7 @@ dependencies:
   - imagecodecs >=2024.12.30
   - jinja2 >=3.1
   - llvmlite >=0.50
-  - matplotlib-base >=3.9
+  - matplotlib-base >=3.10
   - nibabel >=5.3
   - numba >=0.68,<0.69
   - numpy >=2.0

@@ -4,6 +4,7 @@ Whatever looks at a pixel's neighbours goes slice by slice, as the last row of o
 first of the next are neighbours only in the raster.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -12,7 +13,7 @@ import numpy as np
 from swarmseg.core.raster import Labels, Raster, Tile
 from swarmseg.core.tiles import Grid, Window
 
-_PIXELS_IN_A_PART = 2**19  # half a tile, as each step on it holds a copy in floats
+_VALUES_IN_A_PART = 9 * 2**19  # a little over half a full tile: each step holds a copy in floats
 
 
 class RasterSlice(Raster):
@@ -20,6 +21,7 @@ class RasterSlice(Raster):
         height = volume.info.slice_height
         self._volume, self._top = volume, index * height
         self.info = replace(volume.info, height=height, volume=None)
+        self.random_access = volume.random_access
         self.grid, self.sequential = replace(volume.grid, height=height), volume.sequential
 
     def read(self, window: Window) -> Tile:
@@ -49,8 +51,8 @@ def with_margin(
         for index, piece in slice_windows(window, raster.info.slice_height):
             yield from with_margin(RasterSlice(raster, index), piece, halo)
     else:
-        n_parts = round(window.height * window.width / _PIXELS_IN_A_PART)
-        rows = -(-window.height // (n_parts if n_parts and halo and raster.random_access else 1))
+        n_parts = math.ceil(window.height * window.width * raster.info.n_bands / _VALUES_IN_A_PART)
+        rows = math.ceil(window.height / (n_parts if halo and raster.random_access else 1))
         for top in range(window.top, window.bottom, rows):
             part = window._replace(top=top, height=min(rows, window.bottom - top))
             outer = raster.grid.grow(part, halo)

@@ -140,9 +140,9 @@ def _best_transfer(
     burden, other = relief, own
     for centre in range(len(means)):
         mass = totals[centre, -2]
-        too_far = burden * (mass + weight) / mass
+        too_far = burden * (mass + weight) / mass if centre != own else 0.0
         distance = _distance(blocks, block, lane, means, centre, too_far)
-        if centre != own and distance < too_far:
+        if distance < too_far:
             burden, other = distance * mass / (mass + weight), centre
     return other, weight * (relief - burden)
 

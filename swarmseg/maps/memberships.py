@@ -66,9 +66,10 @@ def membership_readers(
 
     # A window that suits one band would hold k times as much here.
     pieces = Grid.square(classified.grid.height, classified.grid.width, default_side(k))
-    confidence = partial(read_by_tiles, largest, pieces)
-
-    return [("memberships", memberships, legend.names), ("confidence", confidence, ["confidence"])]
+    return [
+        ("memberships", partial(read_by_tiles, memberships, pieces), legend.names),
+        ("confidence", partial(read_by_tiles, largest, pieces), ["confidence"]),
+    ]
 
 
 @kernel

@@ -30,7 +30,7 @@ class Training:
 
     @classmethod
     def of(cls, sample: Sample, info: RasterInfo, feature_info: RasterInfo) -> "Training":
-        """From the image's own sample or, if it has features, from `sample_features`."""
+        """From a sample of the image's bands, which are followed by its features if it has any."""
         return cls.of_stored(sample.values, info, feature_info, sample.smoothed, sample.counts)
 
     @classmethod

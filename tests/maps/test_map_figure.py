@@ -61,3 +61,17 @@ def test_the_legend_has_the_maps_classes_and_all_fits_on_the_page(tmp_path):
     picture = np.asarray(Image.open(tmp_path / "a.png"))
     assert picture[[0, -1]].min() == picture[:, [0, -1]].min() == 255
     assert b"/Type3" not in (tmp_path / "a.pdf").read_bytes()
+
+
+@pytest.mark.parametrize("k", [7, 23, 300])
+def test_every_class_is_drawn_in_its_own_colour(k):
+    colours = [f"#{number:04x}80" for number in range(1, k + 1)]
+    labels = ArrayLabels(np.tile(np.arange(k + 1), (k, 1)), k)
+    figure = draw_map(labels, Georeference(), Legend.plain(colours))
+    canvas = FigureCanvasAgg(figure)
+    figure.set_dpi(300)
+    canvas.draw()
+    picture = np.asarray(canvas.buffer_rgba())[::-1]
+    inner = range(1, k - 1)  # the frame covers the outermost of many
+    places = figure.axes[0].transData.transform([(n + 1.5, k / 2) for n in inner]).astype(int)
+    assert [f"#{bytes(picture[y, x, :3]).hex()}" for x, y in places] == colours[1:-1]

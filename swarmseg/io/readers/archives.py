@@ -148,12 +148,11 @@ def _zip_members(path: str) -> Iterator[Member]:
 
 
 def _tar_members(path: str) -> Iterator[Member]:
+    import gzip
     import tarfile
 
-    from isal import igzip
-
     with (
-        igzip.open(path) if is_gzipped(path) else Path(path).open("rb") as file,
+        gzip.open(path) if is_gzipped(path) else Path(path).open("rb") as file,
         tarfile.TarFile(fileobj=file) as archive,
     ):
         for entry in archive:

@@ -93,11 +93,12 @@ class ChunkedArray:
         row, column = whole.top + whole.height // 2, whole.left + whole.width // 2
         with path.open("rb") as file:
             if window.top <= row < window.bottom and window.left <= column < window.right:
-                chunk = np.empty(self._chunk_shape, self.dtype)
                 file.seek(start)
-                file.readinto(chunk.data)
-                if file.read(_CHECKSUM_BYTES) != _checksum(chunk):
+                # As bytes, since the checksum of anything else holds the GIL.
+                content = file.read(self._chunk_bytes - _CHECKSUM_BYTES)
+                if file.read(_CHECKSUM_BYTES) != _checksum(content):
                     raise ValueError(f"{path} does not match its checksum.")
+                chunk = np.frombuffer(content, self.dtype)
             else:
                 mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
                 chunk = np.frombuffer(mapped, self.dtype, math.prod(self._chunk_shape), start)
@@ -125,5 +126,6 @@ class ChunkedArray:
         return math.prod(self._chunk_shape) * self.dtype.itemsize + _CHECKSUM_BYTES
 
 
-def _checksum(array: np.ndarray) -> bytes:
-    return google_crc32c.value(array.reshape(-1).view(np.uint8)).to_bytes(_CHECKSUM_BYTES, "little")
+def _checksum(content: np.ndarray | bytes) -> bytes:
+    flat: Any = content if isinstance(content, bytes) else content.reshape(-1).view(np.uint8)
+    return google_crc32c.value(flat).to_bytes(_CHECKSUM_BYTES, "little")

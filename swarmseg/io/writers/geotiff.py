@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Sequence
-from itertools import accumulate, repeat
+from itertools import accumulate, chain, repeat
 from pathlib import Path
 from xml.etree.ElementTree import Element
 
@@ -45,7 +45,7 @@ def write_cog(
         blocks = compress_blocks(pyramid, read, tiles, spool, f"Writing {path.name}")
         with partial.open("wb") as file:
             file.write(_point_at(blocks, empty_file(pyramid, nodata, palette, tags)))
-            file.writelines(spool.get(block) for level in reversed(blocks) for block in level)
+            file.writelines(spool.get_each(chain(*reversed(blocks))))
     write_aux_xml(path, [*beside, *auxiliary])
 
 

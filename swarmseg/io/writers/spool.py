@@ -4,8 +4,10 @@ import os
 import shutil
 import socket
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import groupby
+from operator import attrgetter
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -29,14 +31,18 @@ class Spool(NamedTuple):
             return Ticket(name, file.tell(), file.write(content))
 
     def get(self, ticket: Ticket) -> bytes:
-        with (self.folder / ticket.file).open("rb") as file:
-            file.seek(ticket.offset)
-            content = file.read(ticket.size)
-        if len(content) != ticket.size:
-            raise OSError(
-                f"A worker's scratch file in {self.folder} is shorter than it was written."
-            )
-        return content
+        return b"".join(self.get_each([ticket]))
+
+    def get_each(self, tickets: Iterable[Ticket]) -> Iterator[bytes]:
+        for name, neighbours in groupby(tickets, attrgetter("file")):
+            with (self.folder / name).open("rb", buffering=0) as file:
+                for _, offset, size in neighbours:
+                    if len(content := os.pread(file.fileno(), size, offset)) != size:
+                        raise OSError(
+                            f"A worker's scratch file in {self.folder} is shorter than it was "
+                            "written."
+                        )
+                    yield content
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 from uuid import UUID
@@ -65,7 +66,7 @@ def write_share_volume(
         # The file holds one band after another, and they are computed together.
         tickets = map_tasks(put, _strips(tiles, n_bands), f"Writing {path.name}")
         by_band = zip(*tickets, strict=True)
-        _write_nifti(new, header, (spool.get(ticket) for band in by_band for ticket in band))
+        _write_nifti(new, header, spool.get_each(chain(*by_band)))
 
 
 def _strips(grid: Grid, n_bands: int = 1) -> Grid:

@@ -51,7 +51,7 @@ class Merging(Rule):
         return _costs(graph.areas, is_open, graph.pairs, graph.borders, _means(graph))
 
     def classes(self, graph: RegionGraph) -> np.ndarray:
-        return label_values(_means(graph).T, self.centres)
+        return label_values(_means(graph).T.copy(), self.centres)  # in the order compiled already
 
 
 def _spread(centres: np.ndarray, shares: np.ndarray | None) -> float:

@@ -200,6 +200,6 @@ def test_pointwise_features_of_the_sample_are_those_of_a_pass_over_the_image(set
 def test_a_tile_that_is_filtered_in_parts_has_the_same_values(monkeypatch):
     whole, raster = derived_values(MemoryRaster(COLOURS), **EVERYTHING), MemoryRaster(COLOURS)
     raster.random_access = True
-    monkeypatch.setattr("swarmseg.core.slices._PIXELS_IN_A_PART", 150)
+    monkeypatch.setattr("swarmseg.core.slices._VALUES_IN_A_PART", 500)
     assert len(list(with_margin(raster, raster.grid.whole, 1))) == 3
     np.testing.assert_array_equal(derived_values(raster, **EVERYTHING), whole)

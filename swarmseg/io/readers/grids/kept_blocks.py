@@ -1,24 +1,23 @@
-"""A window's own tiles cut across a file's blocks, so a decoded block waits for its other tiles."""
+"""What one tile has decoded and later ones need: a block that tiles cut across, or its edges."""
 
 import threading
 import weakref
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
-from typing import TypeVar
-
-from swarmseg.io.readers.decoder import Shared
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
 
 Block = TypeVar("Block")
 
-_MOST_BYTES = 96 * 2**20  # a row of blocks across a Sentinel-2 scene's 10 m or 20 m bands
+MOST_BYTES = 96 * 2**20  # a row of blocks across a Sentinel-2 scene's 10 m or 20 m bands
 _MOST_SPENT = 9  # blocks that stay after their last tile, for a thread that lags behind
 
 
 @dataclass
 class _Entry:
-    block: Shared
     n_bytes: int
+    block: Any = None
     is_spent: bool = False
+    lock: threading.Lock = field(default_factory=threading.Lock)
 
 
 class KeptBlocks:
@@ -34,11 +33,13 @@ class KeptBlocks:
     def get(self, key: Hashable, decode: Callable[[], Block], n_bytes: int) -> Block:
         entries = self._entries
         with self._lock:
-            entry = entries.setdefault(key, _Entry(Shared(decode), n_bytes))
-            while sum(each.n_bytes for each in entries.values()) > _MOST_BYTES:
+            entry = entries.setdefault(key, _Entry(n_bytes))
+            while sum(each.n_bytes for each in entries.values()) > MOST_BYTES:
                 del entries[min(entries, key=lambda key: not entries[key].is_spent)]
-        block: Block = entry.block.get()
-        return block
+        with entry.lock:
+            if entry.block is None:
+                entry.block = decode()
+            return entry.block
 
     def release(self, key: Hashable) -> None:
         """If tiles are read in order, none will need the block again."""

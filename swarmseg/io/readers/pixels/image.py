@@ -16,7 +16,7 @@ from swarmseg.io.readers.bands.choosing import (
 )
 from swarmseg.io.readers.decoder import QUALITY, Decoder, check_size, decoding
 from swarmseg.io.readers.pixels import quality, validity, windows
-from swarmseg.io.readers.pixels.margins import WIDEST_MARGIN, Margins
+from swarmseg.io.readers.pixels.margins import Margins
 from swarmseg.io.readers.pixels.screening import screen
 from swarmseg.io.readers.pixels.valid_pixels import ValidPixels
 
@@ -69,9 +69,8 @@ class ImageRaster(Raster):
         self.sequential = windows.needs_one_thread(header, self.pixels.n_read)
         is_cheap = windows.suits_in_place(header, self.pixels.n_read, self.grid)
         self.in_place = is_cheap and not self._gap_filler
-        self._margins = None
-        if min(header.block) > 2 * WIDEST_MARGIN:
-            self._margins = Margins(self.grid, self.info.n_bands * self.dtype.itemsize + 1)
+        margins = Margins(self.grid, self.info.n_bands * self.dtype.itemsize + 1)
+        self._margins = margins if margins.pays(header.block) and not self.sequential else None
 
     def read(self, window: Window) -> Tile:
         return self._margins.read(self._decode, window) if self._margins else self._decode(window)

@@ -12,9 +12,9 @@ import numpy as np
 from swarmseg.core.raster import Tile
 from swarmseg.core.tiles import Grid, Window
 from swarmseg.io.placing import overlap
-from swarmseg.io.readers.grids.kept_blocks import kept_blocks
+from swarmseg.io.readers.grids.kept_blocks import MOST_BYTES, kept_blocks
 
-WIDEST_MARGIN = 16
+_WIDEST = 16
 
 Read = Callable[[Window], Tile]
 
@@ -22,14 +22,20 @@ Read = Callable[[Window], Tile]
 class Margins:
     def __init__(self, grid: Grid, pixel_bytes: int) -> None:
         self._grid, self._kept, self._identity = grid, kept_blocks(), uuid4()
-        self._n_bytes = 2 * WIDEST_MARGIN * (grid.tile_height + grid.tile_width) * pixel_bytes
+        self._n_bytes = 2 * _WIDEST * (grid.tile_height + grid.tile_width) * pixel_bytes
+
+    def pays(self, block: tuple[int, int]) -> bool:
+        """Not if the stored blocks that a margin touches are small, or its edges do not fit."""
+        grid = self._grid
+        is_large = 2 * block[0] >= grid.tile_height and 2 * block[1] >= grid.tile_width
+        return is_large and 2 * (grid.n_columns + 2) * self._n_bytes <= MOST_BYTES
 
     def read(self, read: Read, window: Window) -> Tile:
         """A window that is not much of a tile and a margin is passed on to `read`."""
         grid, pieces = self._grid, self._grid.pieces(window)
         index = grid.index_at(window.top + window.height // 2, window.left + window.width // 2)
         tile = grid[index]
-        is_narrow = overlap(window, grid.grow(tile, WIDEST_MARGIN)) == window
+        is_narrow = overlap(window, grid.grow(tile, _WIDEST)) == window
         is_large = 4 * window.height * window.width > tile.height * tile.width
         if not (is_narrow and is_large and len(pieces) > 1):
             return read(window)
@@ -54,7 +60,7 @@ class Margins:
 
 def _edges(read: Read, tile: Window) -> list[tuple[Window, Tile]]:
     pixels, valid = read(tile)
-    height, width = min(WIDEST_MARGIN, tile.height), min(WIDEST_MARGIN, tile.width)
+    height, width = min(_WIDEST, tile.height), min(_WIDEST, tile.width)
     edges = [tile._replace(top=top, height=height) for top in (tile.top, tile.bottom - height)]
     edges += [tile._replace(left=left, width=width) for left in (tile.left, tile.right - width)]
     return [
