@@ -152,7 +152,7 @@ class Comparison:
         labels = ArrayLabels(result.labels, len(centres))
         held = readers.ArrayRaster(pixels, Settings(band_axis="first"))
         case = metrics.Case(
-            held, held, labels, centres, centres, centres, None, np.array(bands.low),
+            held, held, labels, centres, result.model.classifier, centres, np.array(bands.low),
             np.array(bands.high), [""] * len(centres), result.model.colours,
         )  # fmt: skip
         pair = pixels.astype(float), centres.T[:, result.labels - 1]
