@@ -215,8 +215,9 @@ def draw(rows: list[Row], path: Path) -> None:
     figure = Figure((10, 1 + 0.3 * len(rows)), layout="constrained")
     axes, places = figure.subplots(), np.arange(len(rows))
     colours = ["#d98324" if row.missed else "#2a6fb0" for row in rows]
-    bars = axes.barh(places, [row.speedup for row in rows], color=colours)
-    axes.bar_label(bars, fmt="%.3gx", padding=3, fontsize=8)
+    axes.barh(places, [row.speedup for row in rows], color=colours)
+    for place, row in zip(places, rows, strict=True):
+        axes.text(1.03 * max(row.speedup, row.target), place, f"{row.speedup:.2g}x", va="center")
     axes.scatter([row.target for row in rows], places, marker="|", s=160, color="black")
     axes.set_yticks(
         places,
@@ -224,8 +225,9 @@ def draw(rows: list[Row], path: Path) -> None:
         fontsize=8,
     )
     axes.set(xscale="log", xlabel="times as fast as the peer (tick: target; orange: missed)")
+    axes.set_xticks([0.5, 1, 2, 3, 5, 10])
     axes.xaxis.set_major_formatter("{x:g}")
-    axes.xaxis.set_minor_formatter("{x:g}")
+    axes.xaxis.set_minor_formatter("")
     axes.spines[["top", "right"]].set_visible(False)
     figure.savefig(path, dpi=110)
 
