@@ -13,10 +13,11 @@ from swarmseg.metrics.scan import Piece, for_kernel
 _RADIUS = 5
 _TAPS = 2 * _RADIUS + 1
 _BELL = np.exp(-0.5 * (np.arange(-_RADIUS, _RADIUS + 1) / 1.5) ** 2)
-_WEIGHTS = _BELL / _BELL.sum()
+_WEIGHTS = tuple(_BELL[_RADIUS:] / _BELL.sum())  # from the middle outwards
 _C1, _C2 = 0.01**2, 0.03**2  # for a data range of 1
-_RAW, _MEANS = _TAPS, _TAPS + 1  # the rows of the kernel's scratch space after its ring
-_STRIP = 256  # columns at a time, so that the rows under a window stay in the cache
+_STRIP = 128  # columns at a time, so that the rows under a window stay in the cache
+_ROW = _STRIP + _TAPS - 1
+_MOMENTS = 4 * _ROW  # a row each of a, b, a^2 + b^2 and ab, end to end
 
 
 class Ssim(MeanScorer):
@@ -54,7 +55,7 @@ class Ssim(MeanScorer):
         units = info.gain[band] / span, (info.offset[band] - middle) / span, middle / span
         class_values = (self.case.class_values(band) - middle) / span
         class_values[0] = 0
-        scratch = np.empty((4, _TAPS + 2, _STRIP + _TAPS - 1))
+        scratch = np.zeros(_MOMENTS), np.zeros(2 * _TAPS * _MOMENTS), np.zeros(_MOMENTS)
         sums = np.zeros(_STRIP)
         _add_similarity(stored, units, labels, class_values, counted, scratch, sums)
         return sums.sum()
@@ -75,59 +76,58 @@ def _add_similarity(
     labels: np.ndarray,
     class_values: np.ndarray,
     counted: np.ndarray,
-    scratch: np.ndarray,
+    scratch: tuple[np.ndarray, np.ndarray, np.ndarray],
     sums: np.ndarray,
 ) -> None:
     """Add up one band's similarity, by column of a strip. `counted` is 10 smaller each way.
 
-    For each of a, b, a^2 + b^2 and ab, scratch holds a ring of the last 11 rows smoothed across,
-    then the row that is being read, then the windows' means.
+    Scratch holds the moments of the row that is being read, a ring of the last 11 rows smoothed
+    across, and the windows' means. The ring has each row twice, so that any 11 lie in order.
     """
     gain, offset, middle = units
-    first, second = scratch[0, _RAW], scratch[1, _RAW]
-    squares, products = scratch[2, _RAW], scratch[3, _RAW]
+    raw, ring, means = scratch
     for left in range(0, counted.shape[1], _STRIP):
         width = min(_STRIP, counted.shape[1] - left)
         for row in range(len(stored)):
-            values, classes = stored[row, left:], labels[row, left:]
             for x in range(width + _TAPS - 1):
-                a = values[x] * gain + offset
-                first[x] = a if classes[x] else 0.0
-            for x in range(width + _TAPS - 1):
-                second[x] = class_values[classes[x]]
-            for x in range(width + _TAPS - 1):
-                a, b = first[x], second[x]
-                squares[x], products[x] = a * a + b * b, a * b
-            for moment in range(4):
-                _smooth(scratch[moment], row, width)
+                label = labels[row, np.uintp(left + x)]
+                a, b = stored[row, np.uintp(left + x)] * gain + offset, class_values[label]
+                raw[np.uintp(x)], raw[np.uintp(_ROW + x)] = a if label else 0.0, b
+            for x in range(_ROW):
+                a, b = raw[x], raw[_ROW + x]
+                raw[2 * _ROW + x], raw[3 * _ROW + x] = a * a + b * b, a * b
+            newest = row % _TAPS * _MOMENTS
+            for x in range(_MOMENTS - _TAPS + 1):
+                across = _smoothed(raw, x, 1)
+                ring[np.uintp(newest + x)] = ring[np.uintp(newest + x + _TAPS * _MOMENTS)] = across
             if row >= _TAPS - 1:
-                _add_row(scratch, middle, counted[row - _TAPS + 1, left:], width, sums)
+                for x in range(_MOMENTS):
+                    means[x] = _smoothed(ring, newest + _MOMENTS + x, _MOMENTS)
+                _add_row(means, middle, counted[row - _TAPS + 1, left:], width, sums)
 
 
 @inline
-def _smooth(rows: np.ndarray, row: int, width: int) -> None:
-    raw, newest, means = rows[_RAW], rows[row % _TAPS], rows[_MEANS]
-    for x in range(width):
-        total = _WEIGHTS[_RADIUS] * raw[x + _RADIUS]
-        for tap in range(_RADIUS):
-            total += _WEIGHTS[tap] * (raw[x + tap] + raw[x + _TAPS - 1 - tap])
-        newest[x] = total
-    oldest = np.uintp(row + 1)
-    for x in range(width):
-        total = 0.0
-        for tap in range(_TAPS):
-            total += _WEIGHTS[tap] * rows[(oldest + np.uintp(tap)) % np.uintp(_TAPS), x]
-        means[x] = total
+def _smoothed(values: np.ndarray, first: int, step: int) -> float:
+    """The taps are written out, as a loop over them would keep the one around it from SIMD."""
+    at = first + _RADIUS * step
+    return (
+        _WEIGHTS[0] * values[np.uintp(at)]
+        + _WEIGHTS[1] * (values[np.uintp(at - step)] + values[np.uintp(at + step)])
+        + _WEIGHTS[2] * (values[np.uintp(at - 2 * step)] + values[np.uintp(at + 2 * step)])
+        + _WEIGHTS[3] * (values[np.uintp(at - 3 * step)] + values[np.uintp(at + 3 * step)])
+        + _WEIGHTS[4] * (values[np.uintp(at - 4 * step)] + values[np.uintp(at + 4 * step)])
+        + _WEIGHTS[5] * (values[np.uintp(at - 5 * step)] + values[np.uintp(at + 5 * step)])
+    )
 
 
 @inline
 def _add_row(
-    scratch: np.ndarray, middle: float, counted: np.ndarray, width: int, sums: np.ndarray
+    means: np.ndarray, middle: float, counted: np.ndarray, width: int, sums: np.ndarray
 ) -> None:
     for x in range(width):
-        a, b = scratch[0, _MEANS, x], scratch[1, _MEANS, x]
-        variances = scratch[2, _MEANS, x] - a * a - b * b
-        covariance = scratch[3, _MEANS, x] - a * b
+        a, b = means[x], means[np.uintp(_ROW + x)]
+        variances = means[np.uintp(2 * _ROW + x)] - a * a - b * b
+        covariance = means[np.uintp(3 * _ROW + x)] - a * b
         a, b = a + middle, b + middle
         above = (2 * a * b + _C1) * (2 * covariance + _C2)
         similarity = above / ((a * a + b * b + _C1) * (variances + _C2))
