@@ -128,7 +128,8 @@ class RasterInfo:
     def in_units(self, stored: np.ndarray) -> np.ndarray:
         """Float64 values of stored ones. Bands are on the first axis."""
         shape = (-1,) + (1,) * (stored.ndim - 1)
-        return stored * np.reshape(self.gain, shape).astype(float) + np.reshape(self.offset, shape)
+        values = stored * np.reshape(self.gain, shape).astype(float)
+        return np.add(values, np.reshape(self.offset, shape), out=values)
 
 
 class Tile(NamedTuple):

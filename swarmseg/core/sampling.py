@@ -36,6 +36,8 @@ class Sample:
 
     def drawn(self, size: int) -> "Sample":
         """Up to so many of its pixels, of equal weight."""
+        if self.counts is None and self.values.shape[1] <= size:
+            return self
         picks = draw(self.values.shape[1], self.counts, size)
         return replace(self, values=self.values.take(picks, axis=1), counts=None)
 

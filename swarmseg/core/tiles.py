@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-_VALUES_IN_A_TILE = 2**23
+_BYTES_IN_A_TILE = 2**24
 
 
 class Window(NamedTuple):
@@ -86,10 +86,10 @@ class Grid:
         return Window(top, left, bottom - top, right - left)
 
 
-def default_side(n_bands: int) -> int:
+def default_side(n_bands: int, itemsize: int = 2) -> int:
     """A power of two, up to 1024, that keeps a tile near the same size for any band count."""
-    side = 1024
-    while side * side * n_bands > _VALUES_IN_A_TILE:
+    side, itemsize = 1024, max(itemsize, 2)  # 8-bit pixels become as many floats as 16-bit ones
+    while side * side * n_bands * itemsize > _BYTES_IN_A_TILE:
         side //= 2
     return side
 

@@ -108,20 +108,25 @@ class Fitter:
     def _class_means(self, classifier: Classifier) -> np.ndarray:
         """Each class's mean in the image's own bands, as (k, n_bands)."""
         values, weights = self.training.values, self.training.weights
-        if compression := self.scaling.compression:  # wild values move no mean either
-            low, high = np.array([compression.low, compression.high])[:, : len(values), None]
-            values = values.clip(low, high) if self.settings.colour_space == "stored" else values
-        classes = classifier.label_values(self.scaled)
-        means = []
+        classes = classifier.label_values(self.scaled).astype(np.intp)
+        n = len(classifier.centres) + 1  # class 0 is no class
+        sizes, members = np.bincount(classes, weights, n), np.zeros(n, np.intp)
         for number, centre in enumerate(classifier.centres, 1):
-            members = np.flatnonzero(classes == number)
-            if not len(members):  # a fuzzy centre may be nearest to no pixel
-                members = np.square(self.scaled.T - centre).sum(axis=1).argmin(keepdims=True)
-            first = values[:, members[0]].astype(float)
-            offsets = values[:, members] - first[:, None]
-            shares = None if weights is None else weights[members]
-            means.append(first + np.average(offsets, axis=1, weights=shares))
-        return np.array(means)
+            if sizes[number]:
+                members[number] = (classes == number).argmax()
+            else:  # a fuzzy centre may be nearest to no pixel
+                members[number] = np.square(self.scaled.T - centre).sum(axis=1).argmin()
+        compression = self.scaling.compression if self.settings.colour_space == "stored" else None
+        means = np.empty((n, len(values)))
+        for band, stored in enumerate(values):  # one at a time, as a cube in floats is large
+            pixels = stored.astype(float)
+            if compression:  # wild values move no mean either
+                pixels = pixels.clip(compression.low[band], compression.high[band])
+            # Measured from a member, a class of one value has exactly that mean.
+            offsets = pixels - pixels[members][classes]
+            sums = np.bincount(classes, offsets if weights is None else offsets * weights, n)
+            means[:, band] = pixels[members] + sums / np.where(sizes, sizes, 1)
+        return means[1:]
 
     @cached_property
     def _drawn(self) -> np.ndarray:

@@ -44,7 +44,7 @@ def pick_from_patches(
         picks = np.flatnonzero(valid.ravel() & (positions >= 0))
         picks = picks[hashed(positions[picks]) < 2**48 * wanted * spacing**2 / n_valid]
         features = Tile(project(pixels[-derived.info.n_bands :]), valid)
-        stored = pixels.reshape(len(pixels), -1)[:, picks]
+        stored = pixels.reshape(len(pixels), -1).take(picks, axis=1)
         steps = _steps(features, picks, positions[picks])
         return Picked(features, picks, positions[picks], stored, steps)
 
@@ -80,7 +80,9 @@ def smooth_picked(
 ) -> tuple[np.ndarray, np.ndarray | None]:
     """An image's picks in the order of their positions: as stored, and smoothed with each reach."""
     order = np.concatenate([each.positions for each in picked]).argsort()
-    stored = np.concatenate([each.stored for each in picked], axis=1).take(order, axis=1)
+    stored = np.concatenate([each.stored for each in picked], axis=1)
+    for band in stored:  # in place, as a cube's sample is large
+        band[:] = band[order]
     if reaches is None:
         return stored, None
 

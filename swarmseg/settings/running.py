@@ -22,7 +22,7 @@ def _check_scheduler(name: str) -> str:
 
 class Running(Group):
     tile: Annotated[int, Field(ge=4, le=8192)] | None = None
-    """The side of a chunk, in pixels. Default: chosen from the number of bands."""
+    """The side of a chunk, in pixels. Default: chosen from the bands' number and type."""
 
     scheduler: Annotated[str, AfterValidator(_check_scheduler)] = "threads"
     """`threads`, `processes`, `slurm`, or the address of a running Dask scheduler."""

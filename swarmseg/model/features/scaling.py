@@ -53,7 +53,8 @@ class Scaling:
         if self.name == "none":
             return values
         if self.axes is None:
-            return (values - _column(self.mean)) / _column(self.deviation)
+            centred = values - _column(self.mean)
+            return np.divide(centred, _column(self.deviation), out=centred)
         from swarmseg.model.features.components import project  # numba is slow to import
 
         weights = np.divide(self.axes, self.deviation)
@@ -94,7 +95,8 @@ def fit_scaling(
     """Fit to a sample, (n_bands, n) in the units of `info`. The weights need not add up to 1."""
     if not settings.compress:
         return _fit_linear(values, weights, info, settings)
-    values = values[:, draw(values.shape[1], weights, PIXELS_TO_COMPRESS)]
+    if weights is not None or values.shape[1] > PIXELS_TO_COMPRESS:
+        values = values.take(draw(values.shape[1], weights, PIXELS_TO_COMPRESS), axis=1)
     n_bands, compression = len(values), Compression.fit(values)
     compressed = Scaling("none", [0.0] * n_bands, [1.0] * n_bands, None, compression)
     linear = _fit_linear(compressed.transform(values), None, info, settings)
