@@ -36,10 +36,7 @@ class Sample:
 
     def drawn(self, size: int) -> "Sample":
         """Up to so many of its pixels, of equal weight."""
-        if self.counts is None and self.values.shape[1] <= size:
-            return self
-        picks = draw(self.values.shape[1], self.counts, size)
-        return replace(self, values=self.values.take(picks, axis=1), counts=None)
+        return replace(self, values=draw_pixels(self.values, self.counts, size), counts=None)
 
     def save(self, path: Path) -> None:
         with replacing(path) as partial:
@@ -68,6 +65,13 @@ def draw(n: int, weights: np.ndarray | None, size: int) -> np.ndarray:
     places = (np.arange(size) + np.random.default_rng(0).random(size)) * (total / size)
     picks = places.astype(np.intp) if weights is None else weights.cumsum().searchsorted(places)
     return picks.clip(max=n - 1)
+
+
+def draw_pixels(values: np.ndarray, weights: np.ndarray | None, size: int) -> np.ndarray:
+    """Those that `draw` picks of (n_bands, n) values. If that is all, they are not copied."""
+    if weights is None and values.shape[1] <= size:
+        return values
+    return values.take(draw(values.shape[1], weights, size), axis=1)
 
 
 def sample_pixels(

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from swarmseg.core.raster import Raster, RasterInfo
-from swarmseg.core.sampling import draw
+from swarmseg.core.sampling import draw_pixels
 from swarmseg.model.features.compression import Compression
 from swarmseg.model.features.derived import Derived, Rescaled, with_float_bands
 
@@ -95,8 +95,7 @@ def fit_scaling(
     """Fit to a sample, (n_bands, n) in the units of `info`. The weights need not add up to 1."""
     if not settings.compress:
         return _fit_linear(values, weights, info, settings)
-    if weights is not None or values.shape[1] > PIXELS_TO_COMPRESS:
-        values = values.take(draw(values.shape[1], weights, PIXELS_TO_COMPRESS), axis=1)
+    values = draw_pixels(values, weights, PIXELS_TO_COMPRESS)
     n_bands, compression = len(values), Compression.fit(values)
     compressed = Scaling("none", [0.0] * n_bands, [1.0] * n_bands, None, compression)
     linear = _fit_linear(compressed.transform(values), None, info, settings)
