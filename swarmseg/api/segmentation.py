@@ -13,8 +13,7 @@ from swarmseg.core.errors import InputError
 from swarmseg.core.ownership import discard_others, guarding
 from swarmseg.core.raster import Labels, Raster
 from swarmseg.core.slices import LabelsSlice
-from swarmseg.maps import legend as legends
-from swarmseg.maps.naming import LEGEND, MODEL, Named, keep_named_model
+from swarmseg.maps.legend import MODEL, Named
 from swarmseg.maps.presenting import borders, present, zone_rows
 from swarmseg.metrics.classes import measure_classes
 from swarmseg.metrics.records import AccuracyRecord, ClassRecord
@@ -167,10 +166,7 @@ class Segmentation:
 
     def save_model(self, folder: Path) -> Path:
         """Write just the model and its legend, and give the path for the setting `model`."""
-        if legends.is_edited(folder / LEGEND) and not _holds(folder / LEGEND, self._sources.named):
-            keep_named_model(folder)
-        self.model.save(folder / MODEL)
-        self._sources.named.save_legend(folder / LEGEND)
+        self._sources.named.save(folder)
         return folder / MODEL
 
     def grade(self, truth: str | Path, image: str | Path = "") -> None:
@@ -201,10 +197,3 @@ class Segmentation:
         return (
             self._evaluation.classes if self._evaluation else measure_classes(self._sources.case())
         )
-
-
-def _holds(path: Path, named: Named) -> bool:
-    try:
-        return named.table.equals(legends.load_table(path, named.model))
-    except InputError:
-        return False

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from swarmseg.api.arguments import Edits, as_files, starting_legend
+from swarmseg.api.arguments import as_files
 from swarmseg.api.containers import Container
 from swarmseg.api.segmentation import Segmentation, Sources
 from swarmseg.core import parallel
@@ -23,7 +23,7 @@ from swarmseg.io import readers
 from swarmseg.io.bias_field import correct_bias
 from swarmseg.io.store import copy_to_store
 from swarmseg.maps.labelling import label_image
-from swarmseg.maps.naming import name_classes
+from swarmseg.maps.legend import LEGEND, Edits, name_classes
 from swarmseg.model import clustering
 from swarmseg.model.adapting import apply_model
 from swarmseg.model.adopting import recorded_settings, resolve_settings
@@ -66,8 +66,9 @@ def segment(
             raster, sample = _read(source, checked, scratch.path)
         checked = checked.resolved(raster.info.is_scene)
         model, found = _fit(raster, sample, checked)
-        start, space = starting_legend(model, checked, legend), model.space(raster, checked)
-        named = name_classes(start, lambda: [(raster, space)], checked)
+        space = model.space(raster, checked)
+        beside = Path(checked.model).with_name(LEGEND) if checked.applies_a_model else None
+        named = name_classes(model, lambda: [(raster, space)], checked, beside, legend)
         model = named.model
         classes = named.legend.apply(label_image(model, space, checked, scratch.path / "labels"))
         if container and container.is_lazy:

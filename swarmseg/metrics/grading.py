@@ -8,7 +8,7 @@ import numpy as np
 
 from swarmseg.core.errors import InputError, listed
 from swarmseg.core.raster import Labels
-from swarmseg.maps.legend_table import plain_name
+from swarmseg.maps.legend import plain_name
 from swarmseg.metrics.accuracy import StratifiedSample, estimates, overall_accuracy
 from swarmseg.metrics.agreement import best_pairs, pair_scores
 from swarmseg.metrics.case import Agreement

@@ -6,8 +6,8 @@ import pytest
 import rasterio
 
 from swarmseg import SwarmsegError, segment
-from swarmseg.maps.legend import edit_legend
-from swarmseg.maps.renaming import carry_names
+from swarmseg.maps.legend.classes import edit_legend
+from swarmseg.maps.legend.renaming import carry_names
 from swarmseg.model.model import Model
 from tests.field_data import write_boxes, write_points
 from tests.workflows import UTM, write_image

@@ -5,8 +5,8 @@ import pytest
 
 from swarmseg.core.errors import InputError
 from swarmseg.core.raster import ArrayLabels
-from swarmseg.maps.legend import Legend, edit_legend, is_edited, load_table
-from swarmseg.maps.naming import Named
+from swarmseg.maps.legend.classes import Legend, edit_legend, is_edited, load_table
+from swarmseg.maps.legend.naming import Named
 from tests.field_data import plain_model
 
 CENTRES = np.array([[10.0, 20], [50, 60], [90, 70], [200, 210]])

@@ -1,7 +1,7 @@
 import pytest
 
-from swarmseg.maps.legend import edit_legend, load_legend, plain_table
-from swarmseg.maps.renaming import carry_names
+from swarmseg.maps.legend.classes import edit_legend, load_legend, plain_table
+from swarmseg.maps.legend.renaming import carry_names
 from tests.field_data import plain_model as model
 
 OLD = model([[10, 5], [20, 60], [22, 75], [90, 80]])

@@ -2,7 +2,7 @@ import csv
 
 import numpy as np
 
-from swarmseg.maps.legend import edit_legend, load_legend
+from swarmseg.maps.legend.classes import edit_legend, load_legend
 from swarmseg.model.model import Model
 from tests.rasters import stripes
 from tests.workflows import DEFAULT_RUN, UTM, Project, rules_run, textured, write_image

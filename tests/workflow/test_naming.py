@@ -1,8 +1,8 @@
 import numpy as np
 
 from swarmseg import segment
-from swarmseg.maps.legend import edit_legend
-from swarmseg.maps.legend_table import Table
+from swarmseg.maps.legend.classes import edit_legend
+from swarmseg.maps.legend.table import Table
 from tests.field_data import write_points
 from tests.rasters import stripes
 from tests.workflows import DEFAULT_RUN, UTM, write_image

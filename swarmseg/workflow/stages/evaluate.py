@@ -11,7 +11,7 @@ import numpy as np
 from swarmseg import metrics
 from swarmseg.core.errors import EmptyImageError
 from swarmseg.core.run import Run
-from swarmseg.maps.naming import read_named_by
+from swarmseg.maps.legend import load_named
 from swarmseg.metrics.records import MapRecord
 from swarmseg.metrics.tables import write_tables
 from swarmseg.model.clustering.records import own_costs
@@ -47,7 +47,7 @@ def _score(mapped: Mapped) -> Done:
         truth=Path(truth["path"]) if "path" in truth else None,
         image=mapped.image,
         sample=mapped.prepared.sample(),
-        named_by=read_named_by(mapped.legend_path) if truth else None,
+        named_by=load_named(mapped.legend_path.parent, mapped.model).named_by if truth else None,
     )
     evaluation = metrics.evaluate(case, mapped.settings("score"))
     tables = write_tables(mapped.folder, evaluation.classes, evaluation.truth, info.band_names)

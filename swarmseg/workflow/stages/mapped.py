@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from swarmseg.core.raster import Labels, Raster
 from swarmseg.core.run import Run
-from swarmseg.maps.legend import Legend, load_legend
-from swarmseg.maps.naming import LEGEND, MODEL
+from swarmseg.maps.legend import LEGEND, MODEL, Legend, load_named
 from swarmseg.model.model import Model
 from swarmseg.workflow.results.receipts import Stamp
 from swarmseg.workflow.stages.prepared import Prepared
@@ -63,7 +62,7 @@ class Mapped:
 
     @cached_property
     def legend(self) -> Legend:
-        return load_legend(self.legend_path, self.model)
+        return load_named(self.legend_path.parent, self.model).legend
 
     @property
     def notes(self) -> list[str]:

@@ -1,18 +1,20 @@
 """A model and its legend in the results folder. The two never part."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from swarmseg.core.errors import InputError
-from swarmseg.core.files import replacing
+from swarmseg.core.raster import Raster
 from swarmseg.core.run import Run
-from swarmseg.maps import legend as legends
-from swarmseg.maps.naming import LEGEND, MODEL, keep_named_model
+from swarmseg.io.vector_files import files_of
+from swarmseg.maps.legend import MODEL, legend_files, publish_legend
 from swarmseg.model.model import Model
 from swarmseg.workflow.results.receipts import stamps
-from swarmseg.workflow.stages.naming import write_legend
-from swarmseg.workflow.stages.work import Done, Work
+from swarmseg.workflow.stages.prepared import Prepared
+from swarmseg.workflow.stages.work import Done, StepFailed, Work
 
 
 def model_folder(work: Work, owner: str | None, run: Run) -> Path:
@@ -34,45 +36,29 @@ def publish(work: Work, owner: str | None, run: Run, fitted: dict[str, Any]) -> 
 
 
 def _write(work: Work, owner: str | None, run: Run, model: Model) -> Done:
-    folder, source = model_folder(work, owner, run), work.plan.legend
-    watched = stamps([Path(source)] if source else [], work.layout.root)
-    notes = []
-    if source:
-        _copy_legend(Path(source), folder, work.folder("publish", owner, run) / LEGEND, model)
-    elif earlier := _named_otherwise(folder, model):
-        from swarmseg.maps.renaming import carry_names
-
-        kept = keep_named_model(folder)
-        has_points = bool(work.plan.settings["points"])
-        notes.append(carry_names(kept / LEGEND, earlier, folder / LEGEND, model, has_points))
-        model.save(folder / MODEL)
-    named, read = write_legend(work, owner, run, model, folder / MODEL, folder / LEGEND)
-    named.model.save(folder / MODEL)
-    result = {"model": named.model.as_json(), "notes": notes + named.notes}
-    return Done(result, [folder / MODEL], watched | read)
+    folder, settings = model_folder(work, owner, run), work.settings("publish", owner, run)
+    source, root = Path(work.plan.legend) if work.plan.legend else None, work.layout.root
+    points = map(Path, files_of(str(settings.points)) if settings.points else [])
+    watched = stamps([*points, *([source] if source else [])], root)
+    named = publish_legend(
+        folder, model, lambda: _images(work, owner, run, model), settings, source
+    )
+    result = {"model": named.model.as_json(), "notes": named.warnings + named.notes}
+    return Done(result, [folder / MODEL], watched | stamps(legend_files(folder), root))
 
 
-def _named_otherwise(folder: Path, model: Model) -> Model | None:
-    """The model in the folder, if it has names that are not those of `model`'s classes."""
-    legend = folder / LEGEND
-    if not legends.is_edited(legend) or legends.is_written_for(legend, model):
-        return None
-    try:
-        earlier = Model.load(folder / MODEL)
-    except InputError:
-        return None
-    return earlier if legends.is_written_for(legend, earlier) else None
+def _images(
+    work: Work, owner: str | None, run: Run, model: Model
+) -> Iterator[tuple[Raster, Raster]]:
+    """Each with the space that it is labelled in. One that cannot be used is reported then."""
+    settings, plan = work.settings("publish", owner, run), work.plan
+    for image in plan.members(owner):
+        with suppress(StepFailed, InputError):
+            prepared, applied = Prepared(work, image), model
+            model.bands.require(prepared.bands, settings.colour_space)
+            if plan.applies_a_model and plan.settings["adapt"]:
+                from swarmseg.model.adapting import apply_model
 
-
-def _copy_legend(source: Path, folder: Path, last_copied: Path, model: Model) -> None:
-    """Maps follow the copy, which may be edited too. It is replaced when its source changes."""
-    legends.load_table(source, model)
-    table, copy = source.read_bytes(), folder / LEGEND
-    copied = last_copied.read_bytes() if last_copied.exists() else None
-    if table == copied and copy.exists() and legends.is_written_for(copy, model):
-        return
-    if legends.is_edited(copy) and copy.read_bytes() not in (table, copied):
-        keep_named_model(folder)
-    for path in (copy, last_copied):
-        with replacing(path) as partial:
-            partial.write_bytes(table)
+                applied, _ = apply_model(model, prepared.info, prepared.sample(), settings, True)
+            raster = prepared.raster()
+            yield raster, applied.space(raster, settings)

@@ -8,8 +8,7 @@ from swarmseg.core.progress import say
 from swarmseg.core.run import Run
 from swarmseg.io.writers.cog import write_labels
 from swarmseg.maps.labelling import label_image
-from swarmseg.maps.legend import is_edited
-from swarmseg.maps.naming import LEGEND, NAMED_BY, keep_named_model
+from swarmseg.maps.legend import LEGEND, legend_files, retire_legend
 from swarmseg.model.classifiers import Classified
 from swarmseg.workflow.results.receipts import stamps
 from swarmseg.workflow.stages import fits, volumes
@@ -33,7 +32,7 @@ def refine(work: Work, image: str, run: Run) -> None:
 def _label(mapped: Mapped) -> Done:
     work, model, legend = mapped.work, mapped.model, mapped.legend
     # Stamped as it was read, so that an edit during a long labelling is noticed next time.
-    watched = stamps([mapped.legend_path, mapped.legend_path.with_name(NAMED_BY)], work.layout.root)
+    watched = stamps(legend_files(mapped.legend_path.parent), work.layout.root)
     model.bands.require(mapped.prepared.bands, mapped.settings("label").colour_space)
     scratch = work.layout.pixels(mapped.image) / mapped.run.name
     shutil.rmtree(scratch, ignore_errors=True)
@@ -54,11 +53,8 @@ def _label(mapped: Mapped) -> Done:
 
 
 def _share_model(mapped: Mapped) -> None:
-    unused = mapped.folder / LEGEND  # left by the image's own model
-    if is_edited(unused):
-        keep_named_model(mapped.folder)
+    if retire_legend(mapped.folder):
         say(f"The legend of {mapped.image} is now {mapped.legend_path}.")
-    unused.unlink(missing_ok=True)
     mapped.applied[0].save(mapped.model_path)
 
 

@@ -7,8 +7,15 @@ from typing import Any
 import numpy as np
 
 from swarmseg.core.errors import InputError, SwarmsegError
-from swarmseg.maps.legend import Legend, edited, load_table, merge_target, model_code, plain_table
-from swarmseg.maps.legend_table import Row, Table, plain_name
+from swarmseg.maps.legend.classes import (
+    Legend,
+    edited,
+    load_table,
+    merge_target,
+    model_code,
+    plain_table,
+)
+from swarmseg.maps.legend.table import Row, Table, plain_name
 from swarmseg.report.classes import Sizes
 from swarmseg.workflow.results.receipts import digest, stamp
 from swarmseg.workflow.viewer.pixels import glance

@@ -17,7 +17,7 @@ from swarmseg.core.tiles import Window
 from swarmseg.io.writers.cog import WrittenLabels
 from swarmseg.io.writers.pyramid import Pyramid
 from swarmseg.io.writers.volumes import open_written
-from swarmseg.maps.naming import LEGEND, MODEL
+from swarmseg.maps.legend import LEGEND, MODEL
 from swarmseg.metrics.records import MapRecord
 from swarmseg.model.classifiers import Classified
 from swarmseg.model.display import display_bands

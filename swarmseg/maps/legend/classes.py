@@ -10,7 +10,7 @@ from swarmseg.core.errors import InputError
 from swarmseg.core.raster import Labels
 from swarmseg.core.tiles import Window
 from swarmseg.io.tables import whole_number
-from swarmseg.maps.legend_table import EDITABLE, Row, Table, letters, plain_name
+from swarmseg.maps.legend.table import EDITABLE, Row, Table, letters, plain_name
 from swarmseg.model.classifiers.splitting import splits_of
 from swarmseg.model.model import Model
 from swarmseg.model.splitting import unsplit

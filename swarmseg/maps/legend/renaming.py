@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from swarmseg.core.errors import listed
-from swarmseg.maps.legend import Legend, plain_table
-from swarmseg.maps.legend_table import Table, plain_name
+from swarmseg.maps.legend.classes import Legend, plain_table
+from swarmseg.maps.legend.table import Table, plain_name
 from swarmseg.model.model import Model
 
 # A match is clear if it is at most this share of the distance to any class of another name.

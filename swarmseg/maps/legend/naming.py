@@ -2,29 +2,31 @@
 
 import json
 import shutil
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from swarmseg.core.errors import InputError
 from swarmseg.core.progress import say
-from swarmseg.maps.legend import Legend
-from swarmseg.maps.legend_table import Table, write_beside_a_legend
+from swarmseg.maps.legend.classes import Legend, is_edited, load_table
+from swarmseg.maps.legend.table import Table, write_beside_a_legend
 from swarmseg.model.model import Model
 from swarmseg.model.splitting import unsplit
 
 if TYPE_CHECKING:
     from swarmseg.io.vectors import Shapes
-    from swarmseg.maps.splitting import Images
+    from swarmseg.maps.legend.splitting import Images
     from swarmseg.settings import Settings
 
 MODEL, LEGEND = "model.json", "legend.csv"
 # Beside a legend: where the points lie that named it, so that they never grade a map of it.
 NAMED_BY = "legend.points.json"
+# By class: its name, or its cells such as {"name": "water", "colour": "blue", "split": 2}.
+Edits = Mapping[int, str | Mapping[str, Any]]
 
 
 @dataclass
@@ -33,10 +35,24 @@ class Named:
     table: Table
     named_by: "Shapes | None" = None
     notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)  # what changes a result
 
     @property
     def legend(self) -> Legend:
         return Legend.of(self.table, self.model.colours)
+
+    def save(self, folder: Path) -> None:
+        """Write the model and its legend, and keep what was named there before."""
+        if is_edited(folder / LEGEND) and not self._is_in(folder / LEGEND):
+            keep_named_model(folder)
+        self.model.save(folder / MODEL)
+        self.save_legend(folder / LEGEND)
+
+    def _is_in(self, path: Path) -> bool:
+        try:
+            return self.table.equals(load_table(path, self.model))
+        except InputError:
+            return False
 
     def save_legend(self, path: Path) -> None:
         """A table that would read the same is left as it was typed."""
@@ -52,7 +68,7 @@ class Named:
             beside.unlink(missing_ok=True)
 
 
-def name_classes(
+def complete(
     start: Named,
     images: "Images",
     settings: "Settings",
@@ -64,8 +80,8 @@ def name_classes(
 
     if settings.points:
         from swarmseg.io.field_data import read_field_data
-        from swarmseg.maps import field_points
-        from swarmseg.maps.voting import as_mixture
+        from swarmseg.maps.legend import field_points
+        from swarmseg.maps.legend.voting import as_mixture
 
         data = read_field_data(settings.points, settings.class_field)
         seen = field_points.Observations.of(data, (space for _, space in images()))
@@ -74,7 +90,7 @@ def name_classes(
         table, findings = field_points.name_by_points(table, fitted, seen, mixture, info)
         named_by, notes = data.shapes, notes + findings
     if model is not fitted or any(row.split > 1 or row.cut_from for row in table.rows):
-        from swarmseg.maps.splitting import split_classes
+        from swarmseg.maps.legend.splitting import split_classes
 
         model, table = split_classes(model, table, images, earlier)
         if settings.points:

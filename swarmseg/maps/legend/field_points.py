@@ -12,11 +12,11 @@ from swarmseg.core.tiles import Grid
 from swarmseg.io.field_data import FieldData
 from swarmseg.io.tables import whole_number
 from swarmseg.io.vectors import OffImageError
-from swarmseg.maps.cover_colours import cover_colour
-from swarmseg.maps.legend import plain_table
-from swarmseg.maps.legend_table import Row, Table, plain_name
+from swarmseg.maps.legend.classes import plain_table
+from swarmseg.maps.legend.cover_colours import cover_colour
+from swarmseg.maps.legend.table import Row, Table, plain_name
+from swarmseg.maps.legend.voting import vote
 from swarmseg.maps.sites import Sites, by_tile
-from swarmseg.maps.voting import vote
 from swarmseg.model.classifiers.mixture import Mixture
 from swarmseg.model.classifiers.splitting import splits_of
 from swarmseg.model.colours import class_colours

@@ -13,8 +13,8 @@ from swarmseg.core.raster import Raster, Tile
 from swarmseg.core.run import Run
 from swarmseg.core.tiles import Window
 from swarmseg.io.tables import whole_number
-from swarmseg.maps.legend import merge_chains, model_code
-from swarmseg.maps.legend_table import Row, Table, plain_name
+from swarmseg.maps.legend.classes import merge_chains, model_code
+from swarmseg.maps.legend.table import Row, Table, plain_name
 from swarmseg.model.classifiers import Classified, Classifier, NearestCentre
 from swarmseg.model.classifiers.splitting import splits_of
 from swarmseg.model.model import Model
