@@ -218,10 +218,10 @@ def first_run(inputs, results):
                 return time_command(command, 1, lambda: empty(results)).seconds
 
             added = [seconds(run(target, 512) - run(target, 512)) for target in ("maps", "all")]
-            kernels = set(Path(cache).rglob("*.kernel"))
+            kernels = set(Path(cache).rglob("*.nbc"))
             for side in (*SIDES, 10_980):
                 run("all", side)
-            later = sorted(path.stem for path in set(Path(cache).rglob("*.kernel")) - kernels)
+            later = sorted(path.stem for path in set(Path(cache).rglob("*.nbc")) - kernels)
         return [f"`{preset}`", *added, ", ".join(later) or "none"]
 
     header = ["preset", "compiling for `maps`", "more for `all`", "kernels left for larger scenes"]

@@ -19,7 +19,7 @@ dependencies:
   - llvmlite >=0.50
   - matplotlib-base >=3.10
   - nibabel >=5.3
-  - numba >=0.68,<0.69
+  - numba >=0.68
   - numpy >=2.0
   - pillow >=11
   - pydantic >=2.9

@@ -1,80 +1,24 @@
 """The decorators that turn loops into machine code, and a clock that leaves compiling out."""
 
+import fcntl
+import sys
 import threading
 import time
 from collections.abc import Callable
-from types import SimpleNamespace
+from contextlib import ExitStack, suppress
+from functools import cache
+from pathlib import Path
 from typing import Any
 
+import numba
 from numba import extending
-from numba.core.codegen import JITCodeLibrary
-from numba.core.compiler import Compiler
-from numba.core.compiler_lock import global_compiler_lock
-from numba.core.registry import CPUDispatcher
+from numba.core import event
 
-from swarmseg.kernels.cache import KernelCache
+from swarmseg.kernels.cache import cache_folder
 
 # NumPy's error model does not test each divisor for zero, which would keep loops scalar.
-_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
-_this_thread = threading.local()
-
-
-class _Kernel(CPUDispatcher):
-    def __init__(self, function: Callable) -> None:
-        options = {"nopython": True, "nogil": True, **_OPTIONS}
-        super().__init__(function, targetoptions=options, pipeline_class=_Compiler)
-        self._cache = KernelCache(function)
-
-    def compile(self, signature: Any) -> Any:
-        before = clock()
-        with global_compiler_lock, self._cache.one_at_a_time(signature):
-            entry_point = super().compile(signature)
-        _this_thread.paused = time.perf_counter() - before
-        return entry_point
-
-    def _compilation_chain_init_hook(self) -> None:
-        """Do not search every installed package for numba extensions: kernels use none."""
-
-    def __reduce__(self) -> Any:
-        # By name, so that a worker loads the cached code and does not compile a copy.
-        return self.py_func.__qualname__
-
-
-class _Code(JITCodeLibrary):
-    """numba optimises each function, and then all of them together. The latter is enough."""
-
-    def _optimize_functions(self, module: Any) -> None:
-        module.data_layout = self._codegen._data_layout
-
-
-class _Part(_Code):
-    """Code that only kernels call. Each optimises its own copy, so it needs no machine code."""
-
-    @property
-    def codegen(self) -> Any:
-        return SimpleNamespace(set_env=lambda *_: None)
-
-    def get_pointer_to_function(self, name: str) -> int:
-        return 0
-
-    def _optimize_final_module(self) -> None:
-        pass
-
-    def _finalize_final_module(self) -> None:
-        self._finalized = True
-
-
-class _Compiler(Compiler):
-    library = _Code
-
-    def compile_extra(self, func: Callable) -> Any:
-        self.state.library = self.library(self.state.targetctx.codegen(), func.__qualname__)
-        self.state.library.enable_object_caching()
-        return super().compile_extra(func)
-
-
-class _PartCompiler(_Compiler):
-    library = _Part
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
+_folder_of_kernel: dict[Any, Path | None] = {}
 
 
 def kernel(function: Callable) -> Any:
@@ -82,14 +26,22 @@ def kernel(function: Callable) -> Any:
 
     It runs without the GIL. Indices are not checked, and dividing by zero raises nothing.
     """
-    return _Kernel(function)
+    folder = cache_folder(function.__module__.split(".")[1])
+    config: Any = numba.config
+    users_folder, config.CACHE_DIR = config.CACHE_DIR, str(folder)
+    try:
+        compiled: Any = numba.njit(function, nogil=True, cache=folder is not None, **_OPTIONS)
+    finally:
+        config.CACHE_DIR = users_folder
+    # It is pickled by name, so that a worker loads the cached code and does not compile a copy.
+    compiled.__reduce_ex__ = lambda protocol: function.__qualname__
+    _folder_of_kernel[compiled] = folder
+    return compiled
 
 
 def inline(function: Callable) -> Any:
-    """A part of a kernel, which is compiled into each kernel that calls it."""
-    return extending.register_jitable(forceinline=True, pipeline_class=_PartCompiler, **_OPTIONS)(
-        function
-    )
+    """Mark a part of a kernel, which is compiled into each kernel that calls it."""
+    return extending.register_jitable(forceinline=True, **_OPTIONS)(function)
 
 
 def intrinsic(definition: Callable) -> Any:
@@ -98,5 +50,51 @@ def intrinsic(definition: Callable) -> Any:
 
 
 def clock() -> float:
-    """Seconds, on a clock that stands still while this thread compiles or loads a kernel."""
-    return time.perf_counter() - getattr(_this_thread, "paused", 0.0)
+    """Return seconds on a clock that stands still while this thread compiles or loads a kernel."""
+    return time.perf_counter() - _compiler_visits.seconds
+
+
+class _CompilerVisits(event.Listener, threading.local):
+    """Follows each thread into numba's compiler and out again. Visits can be nested."""
+
+    def __init__(self) -> None:
+        self.open: list[ExitStack] = []
+        self.seconds = self._entered = 0.0
+
+    def on_start(self, _: event.Event) -> None:
+        if not self.open:
+            self._entered = time.perf_counter()
+        self.open.append(ExitStack())
+
+    def on_end(self, _: event.Event) -> None:
+        if self.open:  # another thread may have been compiling as this module was imported
+            self.open.pop().close()
+            if not self.open:
+                self.seconds += time.perf_counter() - self._entered
+
+
+class _SavingInTurn(event.Listener):
+    """Locks the cache from the end of a compilation until numba has saved the code.
+
+    Two processes that save at once can otherwise file one signature's code under the other's.
+    """
+
+    def on_start(self, compilation: event.Event) -> None:
+        if compilation.data["dispatcher"] in _folder_of_kernel:
+            _announce()
+
+    def on_end(self, compilation: event.Event) -> None:
+        if folder := _folder_of_kernel.get(compilation.data["dispatcher"]):
+            with suppress(OSError):  # some network file systems have no locks
+                lock = _compiler_visits.open[-1].enter_context((folder / "lock").open("w"))
+                fcntl.flock(lock, fcntl.LOCK_EX)
+
+
+@cache
+def _announce() -> None:
+    print("swarmseg: compiling kernels for a few seconds; later runs skip this.", file=sys.stderr)
+
+
+_compiler_visits = _CompilerVisits()
+event.register("numba:compiler_lock", _compiler_visits)
+event.register("numba:compile", _SavingInTurn())

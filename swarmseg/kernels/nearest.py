@@ -9,8 +9,9 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
-from numba.core import cgutils, types
+from llvmlite import binding, ir
+from numba import types
+from numba.core import cgutils
 
 from swarmseg.kernels.compiling import inline, intrinsic
 from swarmseg.kernels.lanes import (
@@ -54,7 +55,7 @@ def nearest_two(_: Any, blocks: Any, block: Any, centres: Any) -> Any:
         k, n_bands = cgutils.unpack_tuple(builder, table.shape)
         start = builder.mul(builder.mul(arguments[1], n_bands), k.type(WIDTH))
         # Without AVX-512 the sums of a whole block do not fit the registers, so halves take turns.
-        width = WIDTH if "+avx512f" in context.codegen().magic_tuple()[2] else WIDTH // 2
+        width = WIDTH if binding.get_host_cpu_features().get("avx512f") else WIDTH // 2
         results = [cgutils.alloca_once(builder, context.get_value_type(Lanes)) for _ in three]
         with _plain_loop(builder, k.type(0), k.type(WIDTH), width) as lane:
             first = builder.gep(points.data, [builder.add(start, lane)])

@@ -3,7 +3,8 @@
 from typing import Any
 
 from llvmlite import ir
-from numba.core import cgutils, types
+from numba import types
+from numba.core import cgutils
 
 from swarmseg.kernels.compiling import intrinsic
 from swarmseg.kernels.lanes import WIDTH, Lanes, broadcast, shuffle

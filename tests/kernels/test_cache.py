@@ -1,5 +1,6 @@
-"""Each test runs a small kernel in new processes, from a copy of the package that it may edit."""
+"""Most tests run a small kernel in new processes, from a copy of the package that they edit."""
 
+import ast
 import os
 import shutil
 import subprocess
@@ -9,10 +10,11 @@ from pathlib import Path
 import pytest
 
 import swarmseg
+from swarmseg.kernels.cache import kernel_sources
 
 KERNEL = """
 from swarmseg.kernels.compiling import kernel
-from swarmseg.middle import STEP
+from swarmseg.kernels.step import STEP
 
 @kernel
 def add(x):
@@ -20,9 +22,15 @@ def add(x):
 """
 SCRIPT = """
 import pickle, sys
-from swarmseg.adding import add
+from swarmseg.maps.adding import add
 assert pickle.loads(pickle.dumps(add)) is add
-print(add(eval(sys.argv[1])), "numba.np.linalg" in sys.modules)
+print(add(eval(sys.argv[1])), len(add.stats.cache_misses))
+"""
+# Each rename waits, so that both processes would read numba's index before either replaces it.
+SLOW_DISK = """
+import sys, time
+sys.addaudithook(lambda event, _: event == "os.rename" and time.sleep(0.5))
+STEP = 1
 """
 
 
@@ -30,13 +38,11 @@ class Install:
     def __init__(self, folder):
         self.folder, self.package = folder, folder / "swarmseg"
         (self.package / "kernels").mkdir(parents=True)
-        (self.package / "core").mkdir()
-        core = ["core/files", "core/errors", "core/ownership", "core/progress"]
-        for name in ["__init__", *core, "kernels/cache", "kernels/compiling"]:
+        (self.package / "maps").mkdir()
+        for name in ["__init__", "kernels/cache", "kernels/compiling"]:
             shutil.copy(Path(swarmseg.__file__).parent / f"{name}.py", self.package / f"{name}.py")
-        (self.package / "adding.py").write_text(KERNEL)
-        (self.package / "middle.py").write_text("from swarmseg.step import STEP\n")
-        (self.package / "step.py").write_text("STEP = 1\n")
+        (self.package / "maps/adding.py").write_text(KERNEL)
+        (self.package / "kernels/step.py").write_text("STEP = 1\n")
         (folder / "tmp").mkdir()
         self.places = {"XDG_CACHE_HOME": str(folder / "home"), "TMPDIR": str(folder / "tmp")}
 
@@ -58,8 +64,8 @@ def outcome(process):
     """What the kernel returned, and whether it was compiled."""
     out, messages = process.communicate()
     assert process.returncode == 0, messages
-    result, loaded_compiler = out.split()
-    assert messages.count("compiling") == (loaded_compiler == "True")
+    result, n_compiled = out.split()
+    assert messages.count("compiling") == int(n_compiled)
     return result, "compiling" in messages
 
 
@@ -68,27 +74,46 @@ def install(tmp_path):
     return Install(tmp_path)
 
 
-def test_a_kernel_is_compiled_again_only_if_its_file_is_torn_or_a_source_changes(install):
+def test_a_kernel_is_compiled_again_only_if_a_source_changes(install):
     assert install.run() == ("2", True)
     assert install.run() == ("2", False)
-    (install.package / "step.py").write_text("STEP = 5\n")
-    assert install.run() == ("6", True)
-    (saved,) = install.package.rglob("*.kernel")
-    saved.write_bytes(saved.read_bytes()[:-9])
+    (install.package / "kernels/step.py").write_text("STEP = 5\n")
     assert install.run() == ("6", True)
 
 
-def test_processes_that_start_together_compile_each_signature_once(install):
-    processes = [install.start(argument) for argument in ["1", "0.5", "1", "0.5"]]
-    results, compiled = zip(*map(outcome, processes), strict=True)
-    assert results == ("2", "1.5", "2", "1.5")
-    assert sum(compiled) == 2
+def test_compiled_code_uses_only_names_from_the_files_that_key_its_cache():
+    root, n_uses = Path(swarmseg.__file__).parents[1], 0
+    for layer in ("kernels", "model", "maps", "metrics"):
+        sources = kernel_sources(layer)
+        for path in sources:
+            body = ast.parse(path.read_text()).body
+            homes = {
+                alias.asname or alias.name: root / f"{node.module.replace('.', '/')}.py"
+                for node in body
+                if isinstance(node, ast.ImportFrom) and node.module.startswith("swarmseg")
+                for alias in node.names
+            }
+            for node in body:
+                if {"kernel", "inline"} & set(
+                    map(ast.unparse, getattr(node, "decorator_list", []))
+                ):
+                    used = {getattr(part, "id", None) for part in ast.walk(node)} & set(homes)
+                    assert {homes[name] for name in used} <= set(sources), (path, node.name)
+                    n_uses += len(used)
+    assert n_uses > 100
+
+
+def test_processes_that_save_at_once_keep_their_signatures_apart(install):
+    (install.package / "kernels/step.py").write_text(SLOW_DISK)
+    for process in [install.start("1"), install.start("0.5")]:
+        outcome(process)
+    assert [outcome(install.start(x)) for x in ("1", "0.5")] == [("2", False), ("1.5", False)]
 
 
 def test_an_install_that_cannot_be_written_keeps_its_kernels_elsewhere(install):
-    (install.package / "__pycache__").touch()  # a file in the way stops even root
+    (install.package / "kernels/__pycache__").touch()  # a file in the way stops even root
     install.run()
-    assert list((install.folder / "home").rglob("*.kernel"))
+    assert list((install.folder / "home").rglob("*.nbc"))
     shutil.rmtree(install.folder / "home")
     (install.folder / "home").touch()
     assert install.run() == ("2", True)
