@@ -26,6 +26,10 @@ class Georeference:
     rpcs: dict[str, str] = field(default_factory=dict)  # GDAL's RPC metadata
 
     @property
+    def is_placed(self) -> bool:
+        return bool(self.transform or self.gcps or self.rpcs)
+
+    @property
     def crs_name(self) -> str | None:
         """Such as `EPSG:32618`, or the WKT's own name for it."""
         if not self.crs:
@@ -84,6 +88,8 @@ class RasterInfo:
     roles: list[str] = field(default_factory=list)
     band_numbers: list[int] = field(default_factory=list)  # in the file, from 1
     volume: Volume | None = None
+    # Bands of one date have the same label here, which may be any text; "" or no entry if unknown.
+    dates: list[str] = field(default_factory=list)
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> "RasterInfo":
@@ -103,15 +109,19 @@ class RasterInfo:
         return len(self.band_names)
 
     @property
+    def bands_by_date(self) -> dict[str, list[int]]:
+        """The positions of each date's bands, with the dates in the order of the bands."""
+        dates = self.dates or [""] * self.n_bands
+        return {date: [band for band, own in enumerate(dates) if own == date] for date in dates}
+
+    @property
     def n_bytes(self) -> int:
         return self.height * self.width * self.n_bands * np.dtype(self.dtype).itemsize
 
     @property
     def is_scene(self) -> bool:
         """Whether it is georeferenced, or neither grey nor colour. A volume is no scene."""
-        place = self.georeference
-        is_placed = bool(place.transform or place.gcps or place.rpcs)
-        return not self.volume and (self.kind == "multiband" or is_placed)
+        return not self.volume and (self.kind == "multiband" or self.georeference.is_placed)
 
     @property
     def is_scaled(self) -> bool:

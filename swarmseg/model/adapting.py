@@ -72,7 +72,8 @@ class _Image:
     def __init__(
         self, model: Model, info: RasterInfo, sample: Sample, settings: "Settings"
     ) -> None:
-        self.model, self.info, self.settings = model, info, settings
+        self.model, self.settings = model, settings
+        self.info = replace(info, dates=list(model.bands.dates))  # as in `Model.space`
         self.values = info.in_units(sample.drawn(PIXELS).values)
         self.own = model.baseline or Baseline.guessed(model.centres, model.scaling)
 

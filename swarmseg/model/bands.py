@@ -43,6 +43,8 @@ class Bands(NamedTuple):
     high: list[float]
     roles: Sequence[str] = ()
     numbers: Sequence[int] = ()  # in the file
+    # Indices pair the bands by these. Without them, as before 0.3.0, they go by the bands' order.
+    dates: Sequence[str] = ()
 
     @classmethod
     def of(cls, info: RasterInfo, sample: Sample) -> "Bands":
@@ -54,7 +56,9 @@ class Bands(NamedTuple):
             )
         dtype = "float64" if info.is_scaled else info.dtype
         low, high = ends.min(axis=1).tolist(), ends.max(axis=1).tolist()
-        return cls(info.band_names, dtype, info.kind, low, high, info.roles, info.band_numbers)
+        return cls(
+            info.band_names, dtype, info.kind, low, high, info.roles, info.band_numbers, info.dates
+        )
 
     def widened(self, other: "Bands") -> "Bands":
         low, high = np.minimum(self.low, other.low), np.maximum(self.high, other.high)

@@ -1,6 +1,6 @@
 """A fitted model, and its stored form `model.json`."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +13,7 @@ from swarmseg.model import classifiers, features
 from swarmseg.model.bands import Bands, with_format_1_reading
 from swarmseg.model.baseline import Baseline
 from swarmseg.model.features.calibration import Calibration
+from swarmseg.model.features.derived import Rescaled
 
 if TYPE_CHECKING:
     from swarmseg.settings import Settings
@@ -36,6 +37,8 @@ class Model:
 
     def space(self, raster: Raster, settings: "Settings") -> Raster:
         """The image as the model sees it: its features, scaled."""
+        if settings.indices:  # which must pair the bands as they did in the fit
+            raster = Rescaled(raster, replace(raster.info, dates=list(self.bands.dates)))
         if self.calibration:
             raster = self.calibration.apply(raster, keep_type=settings.colour_space != "stored")
         return self.scaling.apply(features.derive(raster, settings))

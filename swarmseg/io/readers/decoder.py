@@ -76,11 +76,6 @@ class Header:
     files: list[str] = field(default_factory=list)  # other files that it is read from
     notes: list[str] = field(default_factory=list)
 
-    @property
-    def is_georeferenced(self) -> bool:
-        place = self.georeference
-        return bool(place.transform or place.gcps or place.rpcs)
-
 
 class Decoded(NamedTuple):
     pixels: np.ndarray  # (n_bands, height, width)

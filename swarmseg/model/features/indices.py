@@ -1,6 +1,7 @@
 """Normalised-difference indices, and how their bands are found."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -34,19 +35,16 @@ def add_indices(
     info = raster.info
     pairs, added, notes = [], [], list(info.notes)
     for index in indices:
-        if "/" in index:
-            sides = [_given_bands(band, index, info) for band in index.split("/")]
-        else:
-            sides = [_bands_of_role(role, index, info) for role in _ROLES_OF_INDEX[index]]
-        dates = list(zip(*sides, strict=False))
-        a, b = (info.band_names[band] for band in dates[0])
-        likewise = ", and likewise on each date" * (len(dates) > 1)
+        own = _pairs_within_dates(index, info) or _pairs(index, info)
+        a, b = (info.band_names[band] for band in own[0])
+        likewise = ", and likewise on each date" * (len(own) > 1)
         notes.append(f"The index {index} was taken as ({a} - {b}) / ({a} + {b}){likewise}.")
-        pairs += dates
-        added += [f"{index}_{date + 1}" if dates[1:] else index for date in range(len(dates))]
+        pairs += own
+        added += [f"{index}_{number + 1}" if own[1:] else index for number in range(len(own))]
     colours = lab(raster) if lab else None
     names = (colours or raster).info.band_names + added
-    extended = replace(with_float_bands(info, names, float_type(info)), notes=notes)
+    dates = info.dates and info.dates + [info.dates[first] for first, _ in pairs]
+    extended = replace(with_float_bands(info, names, float_type(info)), notes=notes, dates=dates)
     return Derived(raster, extended, partial(_append, info=info, pairs=pairs, colours=colours))
 
 
@@ -65,6 +63,26 @@ def _append(
     return pixels
 
 
+def _pairs_within_dates(index: str, info: RasterInfo) -> list[tuple[int, ...]]:
+    """Return the index's two bands on each date that has both."""
+    pairs = []
+    for bands in info.bands_by_date.values():
+        roles = [role if band in bands else "" for band, role in enumerate(info.roles)]
+        with suppress(InputError):
+            found = _pairs(index, replace(info, roles=roles))
+            pairs += [pair for pair in found if set(pair) <= set(bands)]
+    return pairs
+
+
+def _pairs(index: str, info: RasterInfo) -> list[tuple[int, ...]]:
+    """Pair the index's bands in their order, whatever their dates."""
+    if "/" in index:
+        sides = [_given_bands(band, index, info) for band in index.split("/")]
+    else:
+        sides = [_bands_of_role(role, index, info) for role in _ROLES_OF_INDEX[index]]
+    return list(zip(*sides, strict=False))
+
+
 def _given_bands(band: str, index: str, info: RasterInfo) -> list[int]:
     if info.roles.count(band.casefold()) > 1:
         return _bands_of_role(band.casefold(), index, info)
@@ -78,7 +96,6 @@ def _given_bands(band: str, index: str, info: RasterInfo) -> list[int]:
 
 
 def _bands_of_role(role: str, index: str, info: RasterInfo) -> list[int]:
-    """One for each date."""
     if (first := find_role(info.roles, role)) is not None:
         return [band for band, own in enumerate(info.roles) if own == info.roles[first]]
     if info.rgb and role in ("red", "green"):

@@ -1,10 +1,15 @@
 """Dates of one place, and their gaps."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
+from PIL import Image
 
 from swarmseg import segment
 from swarmseg.cli.inspect import inspect
+from swarmseg.model.features import derive
+from swarmseg.settings import Settings
 from tests.io.products import generated as made
 from tests.io.products.generated import COLUMNS, COVERS, FILL, ROWS, four_covers, same_classes
 from tests.io.readers.helpers import grid, images_in, noise, open_file, read, whole, write
@@ -122,3 +127,45 @@ def test_variables_that_are_bands_with_dates_are_one_series(tmp_path, name):
     raster = open_file(tmp_path / name)
     assert raster.info.roles == ["red", "nir"] * 3
     np.testing.assert_array_equal(whole(raster).pixels, pixels.reshape(6, 20, 30))
+
+
+def two_sensors(folder):
+    """Two dates, of which the first calls its near infrared `nir08`."""
+    covers = np.float32(four_covers())[2:]
+    dates = np.stack([covers, covers[:, ::-1]])
+    for name, nir, pixels in zip(["may", "sep"], ["nir08", "nir"], dates, strict=True):
+        write(folder / f"{name}.tif", pixels, attributes={"descriptions": ["red", nir]})
+    return dates
+
+
+@pytest.mark.parametrize("index", ["ndvi", "nir/red"])
+def test_each_date_gets_an_index_of_its_own_bands(tmp_path, index):
+    red, nir = two_sensors(tmp_path).swapaxes(0, 1)
+    raster = open_file(tmp_path, stack="all")
+    assert raster.info.bands_by_date == {"may": [0, 1], "sep": [2, 3]}
+    derived = derive(raster, Settings(indices=[index], colour_space="stored"))
+    assert derived.info.dates[4:] == ["may", "sep"]
+    np.testing.assert_allclose(whole(derived).pixels[4:], (nir - red) / (abs(nir) + abs(red)), 1e-5)
+
+
+def test_an_index_passes_over_a_date_that_lacks_its_bands_and_may_name_two_dates(tmp_path):
+    two_sensors(tmp_path)
+    write(tmp_path / "jan.tif", noise(2, 96, 96), attributes={"descriptions": ["red", "blue"]})
+    settings = Settings(indices=["ndvi", "sep_red/may_red"], colour_space="stored")
+    info = derive(open_file(tmp_path, stack="all"), settings).info
+    assert info.dates[6:] == ["may", "sep", "sep"]
+    assert "(may_nir08 - may_red)" in info.notes[-2]
+    assert "(sep_red - may_red)" in info.notes[-1]
+
+
+def test_a_stored_model_pairs_the_bands_of_its_index_as_it_did_in_the_fit(tmp_path):
+    """0.2.1 fitted the stored model to these files, with one index across the two dates."""
+    two_sensors(scenes := tmp_path / "scenes")
+    stored = Path(__file__).parents[2] / "stored"
+    result = segment(scenes, model=stored / "model-format-2-series.json")
+    np.testing.assert_array_equal(result.labels, Image.open(stored / "map-format-2-series.png"))
+    fitted = segment(scenes, stack="all", indices="ndvi", clusters=4, preset="none")
+    fitted.model.save(tmp_path / "model.json")
+    assert len(fitted.model.scaling.mean) == len(result.model.scaling.mean) + 1
+    again = segment(scenes, model=tmp_path / "model.json")
+    np.testing.assert_array_equal(again.labels, fitted.labels)

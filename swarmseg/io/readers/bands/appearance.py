@@ -54,7 +54,7 @@ def _drop_palette(palette: np.ndarray, header: Header) -> None:
 
 def upright(decoder: Decoder) -> Decoder:
     header = decoder.header
-    is_turned = header.orientation in range(2, 9) and not header.is_georeferenced
+    is_turned = header.orientation in range(2, 9) and not header.georeference.is_placed
     if not is_turned:
         return decoder
     turned = Turned(decoder, header.orientation)

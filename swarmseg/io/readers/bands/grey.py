@@ -37,6 +37,7 @@ class _Grey(Raster):
             kind="grey",
             rgb=None,
             roles=[],
+            dates=[],
             notes=[*info.notes, f"`grey=true` takes the {how}."],
         )
 

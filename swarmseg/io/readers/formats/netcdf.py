@@ -37,7 +37,7 @@ def open_part(path: str, key: str, band_axis: BandAxis) -> Decoder:
     axes = tags.get("NETCDF_DIM_EXTRA", "").strip("{}")
     if (ROW_NAMES | COLUMN_NAMES).intersection(axes.lower().split(",")):
         raise InputError("Its rows and columns must be its last two axes. Transpose it.")
-    if not decoder.header.is_georeferenced and "NC_GLOBAL#GDAL" not in tags:
+    if not decoder.header.georeference.is_placed and "NC_GLOBAL#GDAL" not in tags:
         # With no coordinates to go by, GDAL would turn it upside down.
         decoder = GdalDecoder(path, "netCDF", pattern, GDAL_NETCDF_BOTTOMUP="NO")
     header = decoder.header

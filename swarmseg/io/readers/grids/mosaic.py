@@ -127,7 +127,8 @@ def _bands_of(info: RasterInfo, in_units: bool) -> list[Band]:
             colours.get(index, ""),
             gain=1.0 if in_units else info.gain[index],
             offset=0.0 if in_units else info.offset[index],
-            role=info.roles[index] if info.roles else "",
+            role=info.roles[index],
+            date=info.dates[index],
         )
         for index, name in enumerate(info.band_names)
     ]

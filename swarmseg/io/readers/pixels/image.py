@@ -126,7 +126,9 @@ class ImageRaster(Raster):
         header, pixels = self.header, self.pixels
         stored = [index for index in range(len(header.bands)) if index not in alphas]
         data = [index for index in stored if header.bands[index].left_out != QUALITY] or stored
-        find_collar &= header.may_have_collar and header.is_georeferenced and not pixels.marks_gaps
+        find_collar &= (
+            header.may_have_collar and header.georeference.is_placed and not pixels.marks_gaps
+        )
         if header.transparent:
             pixels.hidden_colours.append(dict(zip(stored, header.transparent, strict=True)))
         elif header.fill_in_every_band is not None:
@@ -192,5 +194,6 @@ class ImageRaster(Raster):
             notes=self._notes,
             volume=header.volume,
             roles=roles,
+            dates=[band.date for band in chosen],
             band_numbers=[index + 1 for index in self.pixels.bands],
         )

@@ -25,7 +25,7 @@ def screen(
     has_dates = len({header.bands[index].date for index in source.bands}) > 1
     is_one_product = header.product and not has_dates
     may_have_gaps = n_bands > 1 and reading.gaps != "drop" and not is_one_product
-    is_scene = header.is_georeferenced or n_bands >= _MOST_CHANNELS
+    is_scene = header.georeference.is_placed or n_bands >= _MOST_CHANNELS
     is_picture = n_bands == 1 or source.is_colour or not source.marks_gaps
     is_plain = is_picture and not is_scene and source.dtype.kind == "u"
     # A product's own files hold no surprises, and a look at them is costly.
@@ -36,7 +36,7 @@ def screen(
     if reading.nodata is None and not reading.keep_fill:
         _find_fill(source, values, present, is_scene, notes)
     if may_drop:
-        black_is_data = not header.is_georeferenced and n_bands <= _MOST_CHANNELS
+        black_is_data = not header.georeference.is_placed and n_bands <= _MOST_CHANNELS
         present = present[_drop_empty_bands(source, values, present, black_is_data, notes)]
     if reading.gaps == "fill" or (
         may_have_gaps and (has_dates or _share_lacking(present) > _MOST_LOST)
