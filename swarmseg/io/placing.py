@@ -1,6 +1,7 @@
 """Where grids lie: on the map, in another CRS, and on each other."""
 
 import warnings
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
@@ -13,7 +14,7 @@ from swarmseg.core.tiles import Window
 if TYPE_CHECKING:
     from pyproj import Transformer
 
-_TOLERANCE = 0.01  # in pixels
+_TOLERANCE, ROUNDING = 0.01, 1e-6  # in pixels: of files' coordinates, and of our arithmetic
 _POINTS_ON_AN_EDGE = 32
 
 # rasterio hides this warning about its own scratch arrays, in a way that fails among threads.
@@ -138,3 +139,49 @@ def same_crs(first: str | None, second: str | None) -> bool:
     from pyproj import CRS
 
     return CRS(first).equals(second, ignore_axis_order=True)
+
+
+def pixel_matrix(source: Placed, target: Placed) -> np.ndarray:
+    """The (3, 3) matrix from the source's (column, row, 1) to the target's, in one CRS."""
+    if not (source.georeference.transform and target.georeference.transform):
+        return np.eye(3)
+    own, other = (pixels_to_map(image).astype(float) for image in (source, target))
+    own[:2, 2] -= other[:2, 2]  # first, as map coordinates are large and would cost digits
+    other[:2, 2] = 0
+    return np.linalg.solve(other, own)
+
+
+def bounds_on(lattice: Placed, image: Placed) -> np.ndarray:
+    """(2, 2): the image's left and top, then its right and bottom, in the other's pixels."""
+    return ([[0, 0, 1], [image.width, image.height, 1]] @ pixel_matrix(image, lattice).T)[:, :2]
+
+
+def _are_parallel(first: Placed, second: Placed) -> bool:
+    ours, theirs, matrix = first.georeference, second.georeference, pixel_matrix(second, first)
+    is_straight = abs(matrix[0, 1]) + abs(matrix[1, 0]) < ROUNDING
+    are_placed = ours.transform and theirs.transform
+    return bool(are_placed and is_straight and same_crs(ours.crs, theirs.crs))
+
+
+def covers_same_ground(layer: Placed, target: Placed) -> bool:
+    """Whether their edges agree to a pixel and a half of the coarser grid, as cut bands' do."""
+    size = np.array([layer.width, layer.height])
+    if not (layer.georeference.transform or target.georeference.transform):
+        return size.tolist() == [target.width, target.height]
+    slack = np.minimum(1.5 * np.maximum(pixel_matrix(target, layer).diagonal()[:2], 1), size / 2)
+    is_close = (np.abs(bounds_on(layer, target) - [[0, 0], size]) < slack).all()
+    return bool(is_close) and _are_parallel(layer, target)
+
+
+def shared_ground(layer: Placed, target: Placed) -> float:
+    """The share of the larger that the other covers, or 0 if their grids are not parallel."""
+    if not _are_parallel(layer, target):
+        return 0
+    (start, end), size = bounds_on(target, layer), [target.width, target.height]
+    shared = (np.minimum(end, size) - np.maximum(start, 0)).clip(min=0)
+    return float(shared.prod() / max(abs((end - start).prod()), np.prod(size)))
+
+
+def union(windows: Iterable[Window]) -> Window:
+    tops, lefts, bottoms, rights = zip(*((*w[:2], w.bottom, w.right) for w in windows), strict=True)
+    return Window(min(tops), min(lefts), max(bottoms) - min(tops), max(rights) - min(lefts))

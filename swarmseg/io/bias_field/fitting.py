@@ -3,18 +3,18 @@
 Two nearby cells of one class differ only by the field. So its slopes are fitted to the ratios in
 such pairs, each class weighs by how even it is, and pairs across an edge are outliers. Fitting the
 field to whole classes' means instead takes distant parts that truly differ, such as deep grey
-matter and cortex, for bias, so `classes` takes over only where no such parts show.
+matter and cortex, for bias, so that fit takes over only where no such parts show.
 """
 
-from functools import reduce
+from functools import partial, reduce
 from itertools import product
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
 from numpy.polynomial.polynomial import polyvander
 
 from swarmseg.io.bias_field.brightness import Brightness
-from swarmseg.io.bias_field.classes import fit_classes
 
 _DEGREE, _DEGREE_OF_PAIRS = 4, 3
 _N_PAIRS, _N_TOUCHING, _FEWEST_PAIRS = 40_000, 8_000, 100
@@ -27,6 +27,10 @@ _OUTLIER_SPREADS = 2.5
 _FOREGROUND = 0.25  # of the bright cells' level
 _WEAK_PART, _WEAK_FIELD = 0.007, (0.022, 0.035)
 _TOUCHING_REACH = np.array([0, 1.4, 1.4])
+_MOST_CLASSES, _N_CLASS_STEPS = 5, 12
+_STEPS_WITH_FIXED_FIELD = 4  # or the field would bend to fit wrong means
+# Of neighbours' residuals in sign, which is 0 for noise and 1 for a smooth misfit.
+_NO_AGREEMENT, _MOST_AGREEMENT = 0.04, 0.08
 
 
 class Field(NamedTuple):
@@ -75,7 +79,7 @@ def fit_field(brightness: Brightness, shape: tuple[int, int, int]) -> Field | No
     by_classes = None
     if touching.shape[-1] >= _FEWEST_PAIRS:
         noisy, denoised = (cells[tuple(touching)] / values.mean() for cells in brightness[:2])
-        by_classes = fit_classes(noisy, denoised, terms_at(touching), degrees, solution)
+        by_classes = _fit_classes(noisy, denoised, terms_at(touching), degrees, solution)
     solution = (
         _without_weak_parts(solution, foreground[:, is_cubic]) if by_classes is None else by_classes
     )
@@ -144,3 +148,68 @@ def _fit_pairs(values: np.ndarray, terms: np.ndarray, is_curved: np.ndarray) -> 
         penalty = _CURVATURE_PENALTY * normal.diagonal()[~is_curved].mean() * is_curved
         solution = np.linalg.lstsq(normal + np.diag(penalty), weighted @ ratios)[0]
     return solution
+
+
+class _Fit(NamedTuple):
+    solution: np.ndarray
+    agreement: float
+    information: float  # Schwarz's criterion, which is lower for a better or a simpler fit
+
+
+def _fit_classes(
+    values: np.ndarray,
+    denoised: np.ndarray,
+    terms: np.ndarray,
+    degrees: np.ndarray,
+    start: np.ndarray,
+) -> np.ndarray | None:
+    """Fit the field to whole classes of (2, n) touching cells, or return None if none fits.
+
+    This compares distant cells, so it is far more exact under noise than nearby pairs are. But it
+    takes parts of a class that truly differ for bias. So a fit counts only if its residuals are
+    noise. The fewest classes and then the lowest degree that achieve this are taken.
+    """
+    terms, passable = terms - terms[0].mean(axis=0), None
+    # Denoised cells fall into their classes more surely, unless the pattern is fine.
+    for n_classes, guide in product(range(2, _MOST_CLASSES + 1), [denoised, values]):
+        fit = partial(_fit_means_and_field, values, guide, terms, n_classes)
+        # Degree by degree, as a supple field that starts far off bends one class into another.
+        fits = [fit(start[:0], 0)]
+        for degree in range(1, degrees.max() + 1):
+            fits.append(fit(fits[-1].solution, (degrees <= degree).sum()))
+        fits.append(fit(start, len(degrees)))
+        best = min(fits, key=attrgetter("information"))
+        if best.agreement < _NO_AGREEMENT:
+            return best.solution
+        if passable is None and best.agreement < _MOST_AGREEMENT:
+            passable = best.solution
+    return passable
+
+
+def _fit_means_and_field(
+    values: np.ndarray,
+    guide: np.ndarray,
+    terms: np.ndarray,
+    n_classes: int,
+    start: np.ndarray,
+    n_terms: int,
+) -> _Fit:
+    """K-means on `guide`, with a Gauss-Newton step for the field and the means together."""
+    terms, solution = terms[..., :n_terms].copy(), np.pad(start, (0, n_terms - len(start)))
+    field = np.exp(terms @ solution)
+    low, high = np.quantile(guide / field, [0.05, 0.95])
+    means = np.linspace(low, high, n_classes)
+    for iteration in range(_N_CLASS_STEPS):
+        classes = np.searchsorted((means[1:] + means[:-1]) / 2, guide / field)
+        fitted = means[classes[0]] * field[0]
+        by_field = terms[0].T * (fitted * (iteration >= _STEPS_WITH_FIXED_FIELD))
+        slopes = np.vstack([by_field, (classes[0] == np.arange(n_classes)[:, None]) * field[0]])
+        step = np.linalg.lstsq(slopes @ slopes.T, slopes @ (values[0] - fitted))[0]
+        solution, means = solution + step[:-n_classes], np.sort(means + step[-n_classes:])
+        field = np.exp((terms @ solution).clip(-3, 3))
+    residuals, count = values - means[classes] * field, values.shape[1]
+    # A class tells of the field by the square of its brightness.
+    weights = (classes[0] == classes[1]) * means[classes[0]] ** 2
+    agreement = weights @ np.sign(residuals).prod(axis=0) / weights.sum() if weights.any() else 1
+    misfit = count * np.log(np.mean(residuals[0] ** 2) + 1e-12)
+    return _Fit(solution, agreement, misfit + len(solution) * np.log(count))

@@ -13,7 +13,7 @@ from typing import IO, TYPE_CHECKING, NamedTuple
 from swarmseg.core import limits
 from swarmseg.core.errors import InputError
 from swarmseg.io.readers import endings
-from swarmseg.io.readers.finding.medical_files import DICOM_ENDINGS
+from swarmseg.io.readers.endings import DICOM_ENDINGS
 from swarmseg.io.readers.source import Input
 
 if TYPE_CHECKING:

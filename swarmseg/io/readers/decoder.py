@@ -135,21 +135,27 @@ class Shared:
 
 
 @contextmanager
-def decoding() -> Iterator[None]:
-    """Libraries fail on damaged files with errors of every type. Make them all `InputError`."""
+def decoding(subject: str = "") -> Iterator[None]:
+    """Turn the errors of every type that libraries raise on damaged files into `InputError`.
+
+    `subject` names the part of the input that is being read, and starts the message.
+    """
+    start = subject and f"{subject}: "
     try:
         yield
-    except SwarmsegError:
+    except SwarmsegError as error:
+        if subject and isinstance(error, InputError):
+            raise InputError(f"{start}{error}") from error
         raise
     except Exception as error:
         cause: BaseException = error
         while cause.__cause__:
             cause = cause.__cause__
         if isinstance(cause, OSError) and cause.errno and cause.strerror:
-            raise InputError(f"It cannot be read: {cause.strerror}.") from error
+            raise InputError(f"{start}It cannot be read: {cause.strerror}.") from error
         detail = str(cause).strip().rstrip(".") or type(cause).__name__
         raise InputError(
-            f"It cannot be decoded, and may be damaged or cut off: {detail}."
+            f"{start}It cannot be decoded, and may be damaged or cut off: {detail}."
         ) from error
 
 

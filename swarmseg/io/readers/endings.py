@@ -1,6 +1,13 @@
-"""Which names are images, and which are the sidecars that describe them."""
+"""Which files are images, and which are the sidecars that describe them.
+
+Names decide, except for DICOM and NIfTI, which scanners often leave without an ending.
+"""
 
 import os
+import re
+import zlib
+from contextlib import suppress
+from pathlib import Path
 
 _TIFFS = ".tif .tiff .btf .tf8 .gtiff .geotiff .cog"
 _RASTERS = f"{_TIFFS} .jp2 .j2k .jpx .img .bil .bip .bsq .ntf .vrt .nc .nc4"
@@ -19,6 +26,11 @@ RAW = frozenset({"", ".dat", ".raw", ".bin", ".envi", ".flt"})  # images only be
 
 _ADDED_TO_A_NAME = (".aux.xml", ".msk", ".hdr")
 _ADDED_TO_A_STEM = (".wld", ".tab", ".prj", ".aux", ".hdr", ".rpb", "_rpc.txt")
+DICOM_ENDINGS = (".dcm", ".dicom", ".ima")
+NIFTI_ENDINGS = (".nii", ".nii.gz")
+GZIP = b"\x1f\x8b"
+# None, a counter or the last part of a UID. Files with any other ending are not opened to look.
+_NO_REAL_ENDING = re.compile(r"|\.(.*\d\d+|\d)")
 
 
 def split_ending(name: str) -> tuple[str, str]:
@@ -52,3 +64,26 @@ def sidecar_names(name: str) -> list[str]:
 def sidecars_of(path: str) -> list[str]:
     """Found without listing the folder, which may be huge."""
     return [name for name in dict.fromkeys(sidecar_names(path)) if os.access(name, os.F_OK)]
+
+
+def medical_format(path: str) -> str | None:
+    """`dicom`, `nifti` or None, for a file whose ending names no other format."""
+    ending = split_ending(path)[1]
+    if ending in NIFTI_ENDINGS:
+        return "nifti"
+    if ending in DICOM_ENDINGS:
+        return "dicom"
+    with suppress(OSError):
+        if _NO_REAL_ENDING.fullmatch(ending) and Path(path).is_file():
+            with Path(path).open("rb", buffering=0) as file:
+                return format_by_start(file.read(1024))
+    return None
+
+
+def format_by_start(start: bytes) -> str | None:
+    if start[128:132] == b"DICM":
+        return "dicom"
+    if start.startswith(GZIP):
+        with suppress(zlib.error):
+            start = zlib.decompressobj(wbits=31).decompress(start, 348)
+    return "nifti" if start[344:348] == b"n+1\0" or start[4:8] == b"n+2\0" else None

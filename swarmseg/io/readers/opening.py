@@ -3,19 +3,19 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from swarmseg.core.errors import EmptyImageError, InputError, OutsideAreaError
 from swarmseg.core.raster import Georeference, Raster, RasterInfo
 from swarmseg.core.tiles import Window
 from swarmseg.core.urls import Url, is_url
 from swarmseg.io.bias_field import correct_bias
-from swarmseg.io.readers import archives, formats, layers, volumes
-from swarmseg.io.readers.bands.appearance import in_colours, upright
-from swarmseg.io.readers.bands.calibration import calibrate
+from swarmseg.io.readers import archives, formats
+from swarmseg.io.readers.bands.appearance import in_colours
 from swarmseg.io.readers.bands.grey import as_grey
-from swarmseg.io.readers.bands.interpreting import interpret
+from swarmseg.io.readers.bands.interpreting import calibrate, interpret
 from swarmseg.io.readers.decoder import RGB, Decoder, decoding
 from swarmseg.io.readers.finding.extent import check_some_inside, with_extent
 from swarmseg.io.readers.finding.grouping import named_apart
@@ -23,19 +23,19 @@ from swarmseg.io.readers.finding.inputs import find_inputs
 from swarmseg.io.readers.finding.listing import Found, images_in
 from swarmseg.io.readers.finding.vrt_sources import named_files
 from swarmseg.io.readers.formats.arrays import in_memory
+from swarmseg.io.readers.formats.stacks import SliceBySlice, volume_header
 from swarmseg.io.readers.grids import scene_bands, series, stacking
 from swarmseg.io.readers.grids.cropping import Cropped, cut_like
+from swarmseg.io.readers.grids.turning import upright
 from swarmseg.io.readers.pixels.image import ImageRaster, as_stored
 from swarmseg.io.readers.source import MOSAIC, SERIES, Input, Source, Surveyed
-
-if TYPE_CHECKING:
-    from swarmseg.settings import Settings
+from swarmseg.settings import Settings
 
 # As Earth Engine numbers the pieces of an export, and as Maxar and Airbus do.
 _PIECE = re.compile(r"(.+?)(?:-\d{10}-\d{10}|[_-]R\d+C\d+(?=[_.-]))(.*?)(?:\.\w+)?")
 
 
-def survey(found: Input, settings: "Settings") -> list[Surveyed]:
+def survey(found: Input, settings: Settings) -> list[Surveyed]:
     """An entry for each image in the input: none for a data file that holds no image."""
     images = _images_in(found, settings, as_volumes=settings.model != "per-image")
     entries = [_survey_image(image, settings) for image in images]
@@ -44,14 +44,14 @@ def survey(found: Input, settings: "Settings") -> list[Surveyed]:
     return entries
 
 
-def open_image(source: Source, settings: "Settings") -> ImageRaster:
+def open_image(source: Source, settings: Settings) -> ImageRaster:
     raster = _open(source, settings, probe=True)
     if raster.cloud_share == 1:
         raise EmptyImageError("All of it is cloud or shadow. `mask_clouds=false` maps it even so.")
     return raster
 
 
-def open_path(path: str | Path, settings: "Settings") -> Raster:
+def open_path(path: str | Path, settings: Settings) -> Raster:
     """The one image at a path: a file, `file#page`, a Zarr store or a folder of band files."""
     raster = as_grey(open_image(_only_source(path, settings), settings), settings.grey)
     return correct_bias(raster, settings.bias_field)
@@ -69,10 +69,10 @@ def open_labels(path: str | Path, page: str = "", like: RasterInfo | None = None
     if like and is_volume and images and not images[0].error:
         with decoding():
             sources = [image.source for image in images]
-            return ImageRaster(volumes.open_reference(sources, page, like), probe=False)
+            return ImageRaster(_reference_volume(sources, page, like), probe=False)
     source = _only(images, page if len(images) > 1 else "")
     with decoding():
-        decoder = upright(layers.open_part(source.path, source.part))
+        decoder = upright(formats.open_part(source.path, source.part))
         return ImageRaster(cut_like(decoder, like) if like else decoder, probe=False)
 
 
@@ -82,7 +82,7 @@ class ArrayRaster(ImageRaster):
     def __init__(
         self,
         array: Any,
-        settings: "Settings",
+        settings: Settings,
         described: Sequence[dict[str, Any]] = (),
         place: Georeference | None = None,
     ) -> None:
@@ -104,7 +104,7 @@ class ArrayRaster(ImageRaster):
         super().__init__(decoder, settings, tile=settings.tile)
 
 
-def _open(source: Source, settings: "Settings", probe: bool, is_piece: bool = False) -> ImageRaster:
+def _open(source: Source, settings: Settings, probe: bool, is_piece: bool = False) -> ImageRaster:
     """Probing decodes pixels, which a survey does without. A piece is a scene of a mosaic."""
     with decoding():
         if source.part == MOSAIC:
@@ -126,7 +126,7 @@ def _open(source: Source, settings: "Settings", probe: bool, is_piece: bool = Fa
 
 
 def _in_area(
-    decoder: Decoder, settings: "Settings", is_piece: bool = False, covered: Sequence[Window] = ()
+    decoder: Decoder, settings: Settings, is_piece: bool = False, covered: Sequence[Window] = ()
 ) -> Decoder:
     if settings.area:
         from swarmseg.io.readers.grids.district import cut_to_area
@@ -138,32 +138,29 @@ def _in_area(
     return decoder
 
 
-def _decoder(source: Source, settings: "Settings") -> Decoder:
+def _decoder(source: Source, settings: Settings) -> Decoder:
     """With all that names and headers tell. No pixel has been decoded."""
     if source.members:
         return scene_bands.open_scene(source, settings)
-    if source.pages:
-        stored = formats.open_volume(source.path, source.part)
-    else:
-        stored = layers.open_source(source, settings.band_axis)
+    stored = formats.open_source(source, settings.band_axis)
     decoder = upright(in_colours(stored, settings.nodata, settings.palette))
     interpret(decoder.header, source, settings)
     return stacking.resampled(decoder, settings) if settings.resolution else decoder
 
 
-def _series(source: Source, settings: "Settings", probe: bool) -> tuple[Decoder, "Settings"]:
+def _series(source: Source, settings: Settings, probe: bool) -> tuple[Decoder, Settings]:
     """Also the settings that are left to apply: `bands` is for each date, if dates have bands."""
     unchosen = settings.model_copy(update={"bands": None, "roles": None})
     have_bands = len(_decoder(source.members[0], unchosen).header.bands) > 1
     each = (settings if have_bands else unchosen).model_copy(update={"gaps": "drop"})
     rasters = []
     for member in source.members:
-        with scene_bands.naming(member):
+        with scene_bands.decoding_layer(member):
             rasters.append(_open(member, each, probe))
     return series.open_series(source, rasters), unchosen if have_bands else settings
 
 
-def _images_in(found: Input, settings: "Settings", as_volumes: bool) -> list[Found]:
+def _images_in(found: Input, settings: Settings, as_volumes: bool) -> list[Found]:
     if found.is_mosaic:
         from swarmseg.io.readers.finding.mosaic_groups import join_scenes
 
@@ -192,7 +189,7 @@ def _images_in(found: Input, settings: "Settings", as_volumes: bool) -> list[Fou
     return [*map(Found, named_apart(stacked)), *failed]
 
 
-def _survey_image(image: Found, settings: "Settings") -> Surveyed:
+def _survey_image(image: Found, settings: Settings) -> Surveyed:
     source, files = image.source, _side_files(image.source)
     try:
         if image.error:
@@ -218,7 +215,7 @@ def _side_files(source: Source) -> list[str]:
     return source.side_files + [file for one in source.members for file in _side_files(one)]
 
 
-def _only_source(path: str | Path, settings: "Settings") -> Source:
+def _only_source(path: str | Path, settings: Settings) -> Source:
     dataset, part = (Url.parse(str(path)).admit(), "") if is_url(path) else _file_and_part(path)
     inputs = with_extent(find_inputs(dataset, settings), settings)
     as_volumes = not part or bool(re.search(r"\d-\d+$", part))  # a page, or a range of them
@@ -255,3 +252,33 @@ def _only(images: list[Found], part: str) -> Source:
         f"It holds {len(images)} image{'s' if images[1:] else ''} ({names}). "
         "Name one of them, or run the workflow to map them all."
     )
+
+
+def _reference_volume(images: list[Source], page: str, image: RasterInfo) -> Decoder:
+    """Open a volume's labels: another volume, as many pages, or one page for every slice."""
+    assert image.volume
+    size = image.width, image.slice_height, image.depth
+    source = next((one for one in images if one.name.endswith(f"#{page}")), images[0])
+    if formats.identify(source.path).module == "nifti":
+        from swarmseg.io.readers.formats import nifti
+
+        decoder = nifti.open_on_grid(source.path, image.volume, size)
+    else:
+        decoder = formats.open_source(source)
+    if not decoder.header.volume:
+        open_slice = partial(_open_page, images if images[1:] else images * image.depth)
+        volume = replace(image.volume, depth=len(images) if images[1:] else image.depth)
+        decoder = SliceBySlice(open_slice, volume_header(decoder.header, volume))
+    header = decoder.header
+    assert header.volume
+    found = header.width, header.height // header.volume.depth, header.volume.depth
+    if found != size:
+        raise InputError(
+            "It is on another grid: it has {} x {} x {} voxels, and the image {} x {} x {}. "
+            "Resample it to the image's grid, with nearest neighbours.".format(*found, *size)
+        )
+    return decoder
+
+
+def _open_page(pages: list[Source], index: int) -> Decoder:
+    return formats.open_source(pages[index])

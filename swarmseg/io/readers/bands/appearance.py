@@ -1,4 +1,4 @@
-"""Decoders around a decoder, which turn what is stored into what a viewer shows."""
+"""Stored palettes, inks and inverted greys as the colours that a viewer shows."""
 
 from abc import abstractmethod
 from dataclasses import replace
@@ -7,8 +7,7 @@ import numpy as np
 
 from swarmseg.core.tiles import Window
 from swarmseg.io.readers.decoder import CMYK, RGB, Band, Decoded, Decoder, Header, bands_of
-from swarmseg.io.readers.grids.spooling import Spooled
-from swarmseg.io.readers.pixels.validity import NodataSetting, chosen_nodata
+from swarmseg.io.readers.pixels.valid_pixels import NodataSetting, chosen_nodata
 
 _RGB_BANDS = bands_of(RGB)
 _SHORTEST_RAMP, _LARGEST_STEP = 64, 16
@@ -50,16 +49,6 @@ def _drop_palette(palette: np.ndarray, header: Header) -> None:
         "Its colour table is taken as a way to display it, and the stored values are clustered. "
         "Set `palette=colours` for the colours."
     )
-
-
-def upright(decoder: Decoder) -> Decoder:
-    header = decoder.header
-    is_turned = header.orientation in range(2, 9) and not header.georeference.is_placed
-    if not is_turned:
-        return decoder
-    turned = Turned(decoder, header.orientation)
-    turned.header.notes.append(f"It is turned as its orientation tag ({header.orientation}) says.")
-    return turned
 
 
 class _Recoloured(Decoder):
@@ -126,32 +115,3 @@ class _Inks(_Recoloured):
         full = np.iinfo(stored.dtype).max
         light = full - stored
         return Decoded(np.rint(light[:3] * (light[3] / np.float32(full))).astype(stored.dtype))
-
-
-class Turned(Decoder):
-    def __init__(self, stored: Decoder, orientation: int) -> None:
-        self._stored = stored
-        header = stored.header
-        self._flips_rows = orientation in (3, 4, 6, 7)
-        self._flips_columns = orientation in (2, 3, 7, 8)
-        self._transposes = orientation >= 5
-        if self._flips_rows and header.sequential and not header.has_mask:
-            self._stored = Spooled(stored)  # its last row is needed first
-        self.header = replace(header, orientation=1)
-        if self._transposes:
-            self.header.height, self.header.width = header.width, header.height
-            self.header.block = header.block[1], header.block[0]
-
-    def read(self, window: Window, bands: list[int]) -> Decoded:
-        if self._transposes:
-            window = Window(window.left, window.top, window.width, window.height)
-        if self._flips_rows:
-            window = window._replace(top=self._stored.header.height - window.bottom)
-        if self._flips_columns:
-            window = window._replace(left=self._stored.header.width - window.right)
-        pixels, mask = self._stored.read(window, bands)
-        return Decoded(self._turn(pixels), None if mask is None else self._turn(mask))
-
-    def _turn(self, array: np.ndarray) -> np.ndarray:
-        array = array[..., :: -1 if self._flips_rows else 1, :: -1 if self._flips_columns else 1]
-        return array.swapaxes(-1, -2) if self._transposes else array

@@ -11,8 +11,8 @@ from swarmseg.core.files import LOCK
 from swarmseg.core.urls import is_url
 from swarmseg.io import products
 from swarmseg.io.readers import endings
+from swarmseg.io.readers.endings import medical_format
 from swarmseg.io.readers.finding.grouping import gather_scenes, named_apart
-from swarmseg.io.readers.finding.medical_files import medical_format
 from swarmseg.io.readers.finding.repeats import without_repeats
 from swarmseg.io.readers.source import Input
 

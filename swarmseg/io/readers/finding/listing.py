@@ -2,19 +2,17 @@
 
 import posixpath
 import re
+from collections import Counter
 from dataclasses import replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from swarmseg.core.errors import InputError, listed
-from swarmseg.io.readers import archives, endings, layers, volumes
+from swarmseg.io.readers import archives, endings, formats
 from swarmseg.io.readers.decoder import check_pages, decoding
 from swarmseg.io.readers.finding import scenes
 from swarmseg.io.readers.finding.grouping import gather_scenes, named_apart, shared_start
-from swarmseg.io.readers.finding.metadata import with_side_files
 from swarmseg.io.readers.source import Input, Source
-
-if TYPE_CHECKING:
-    from swarmseg.settings.reading import Reading
+from swarmseg.settings.reading import Reading
 
 
 class Found(NamedTuple):
@@ -22,7 +20,7 @@ class Found(NamedTuple):
     error: str | None = None
 
 
-def images_in(found: Input, reading: "Reading", as_volumes: bool = False) -> list[Found]:
+def images_in(found: Input, reading: Reading, as_volumes: bool = False) -> list[Found]:
     """Without `as_volumes`, the pages of a TIFF or Zarr stack stay images of their own."""
     if found.source:
         return [Found(found.source)]
@@ -32,9 +30,9 @@ def images_in(found: Input, reading: "Reading", as_volumes: bool = False) -> lis
                 inputs = _inputs_in_archive(found, reading)
             elif not found.members:
                 parts = _parts_of(found, reading)
-                return [*map(Found, volumes.with_volumes(found, parts) if as_volumes else parts)]
-            elif volumes.is_dicom_folder(found) and not found.is_series:
-                return [Found(source) for source in volumes.dicom_volumes(found)]
+                return [*map(Found, _with_volumes(found, parts) if as_volumes else parts)]
+            elif not found.is_series and endings.medical_format(found.members[0].path) == "dicom":
+                return [Found(source) for source in _dicom_volumes(found)]
             elif scene := not found.is_series and scenes.scene_of_files(found, reading):
                 return [Found(_completed(scene, found, reading))]
             else:
@@ -44,8 +42,8 @@ def images_in(found: Input, reading: "Reading", as_volumes: bool = False) -> lis
     return [image for item in inputs for image in images_in(item, reading, as_volumes)]
 
 
-def _parts_of(found: Input, reading: "Reading") -> list[Source]:
-    parts = layers.list_parts(found.path)
+def _parts_of(found: Input, reading: Reading) -> list[Source]:
+    parts = formats.list_parts(found.path)
     check_pages(len(parts))
     if len(parts) == 1:
         return [_completed(Source(found.name, found.path, parts[0].key), found, reading)]
@@ -60,8 +58,8 @@ def _parts_of(found: Input, reading: "Reading") -> list[Source]:
     return [scene, *named] if scene else named
 
 
-def _completed(source: Source, found: Input, reading: "Reading") -> Source:
-    source, notes = with_side_files(source, reading), [*source.notes, *found.notes]
+def _completed(source: Source, found: Input, reading: Reading) -> Source:
+    source, notes = scenes.with_side_files(source, reading), [*source.notes, *found.notes]
     others = {*found.passed_over, *(posixpath.basename(member.path) for member in found.members)}
     used = {posixpath.basename(member.path) for member in source.members or [source]}
     if unused := sorted(others - used):
@@ -73,7 +71,7 @@ def _completed(source: Source, found: Input, reading: "Reading") -> Source:
     return replace(source, notes=notes)
 
 
-def _inputs_in_archive(archive: Input, reading: "Reading") -> list[Input]:
+def _inputs_in_archive(archive: Input, reading: Reading) -> list[Input]:
     """An archive's only image has the archive's name."""
     inputs = archives.images_in(archive)
     if reading.stack:
@@ -86,3 +84,41 @@ def _inputs_in_archive(archive: Input, reading: "Reading") -> list[Input]:
 def _renamed(item: Input, name: str, archive: str) -> Input:
     members = [replace(member, name=f"{archive}/{member.name}") for member in item.members]
     return replace(item, name=name, members=members)
+
+
+def _with_volumes(found: Input, pages: list[Source]) -> list[Source]:
+    """Put each volume in place of its pages. One of several is named by them, as `a.tif#1-27`."""
+    stacks = formats.list_volumes(found.path, [page.part for page in pages])
+    times = Counter(stack.series for stack in stacks)
+    sources = dict(enumerate(pages))
+    for stack in stacks:
+        names = [sources.pop(index).name for index in stack.pages]
+        last = names[-1].rpartition("#")[2].rpartition("/")[2]
+        name = f"{names[0]}-{last}" if len(names) < len(pages) else found.name
+        whole = found.name + (f"#{stack.series}" if len(times) > 1 else "")
+        sources[stack.pages[0]] = Source(
+            name,
+            found.path,
+            stack.key,
+            notes=found.notes,
+            pages=names,
+            whole=whole if times[stack.series] > 1 else "",
+        )
+    return [sources[index] for index in sorted(sources)]
+
+
+def _dicom_volumes(found: Input) -> list[Source]:
+    """A volume in one file is named by that, and one of many files by their folder and a number."""
+    from swarmseg.io.readers.formats import dicom
+
+    members = {posixpath.basename(member.path): member for member in found.members}
+    parts = dicom.list_in([member.path for member in found.members])
+    files = [dicom.files_of(part.key) for part in parts]
+    owners = [found if len(names) > 1 else members[min(names)] for names in files]
+    counts, numbers = Counter(owner.name for owner in owners), Counter[str]()
+    sources = []
+    for part, owner in zip(parts, owners, strict=True):
+        numbers[owner.name] += 1
+        number = f"#{numbers[owner.name]}" if counts[owner.name] > 1 else ""
+        sources.append(Source(owner.name + number, owner.path, part.key))
+    return sources

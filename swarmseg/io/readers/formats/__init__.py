@@ -1,22 +1,26 @@
-"""The formats. Each is a module with `list_parts(path)` and `open_part(path, key, band_axis)`.
+"""The formats. Each is a module with `open_part(path, key, band_axis)`.
 
-A file's format is told by its first bytes, as endings often lie, and its module is imported only
-when a file needs it.
+If its files can hold several images it adds `list_parts`, and `list_volumes` and `open_volume` if
+those can be slices. A file's format is told by its first bytes, as endings often lie, and its
+module is imported only when a file needs it.
 """
 
 import os
 import stat
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from swarmseg.core.errors import InputError
+from swarmseg.core.urls import is_url
 from swarmseg.io.readers import endings
 from swarmseg.io.readers.decoder import Decoder, Part
-from swarmseg.io.readers.finding.medical_files import format_by_start, medical_format
+from swarmseg.io.readers.endings import format_by_start, medical_format
+from swarmseg.io.readers.source import Source
 
 if TYPE_CHECKING:
-    from swarmseg.io.readers.formats.microscopy import Stack
+    from swarmseg.io.readers.formats.stacks import Stack
 
 BandAxis = Literal["first", "last"] | None
 
@@ -41,27 +45,44 @@ _SIGNATURES = {
     (b"MATLAB",): Format("matlab"),
 }
 _SIGNATURES_AT_8 = {b"WEBP": Format("pictures", "WEBP"), b"avif": Format("pictures", "AVIF")}
-_VOLUMES = {"tiff": "tiff_volumes", "zarr_store": "zarr_volumes"}
 _RAW_ENDINGS = endings.RAW | {".img", ".bil", ".bip", ".bsq"}
 
 
 def list_parts(path: str) -> list[Part]:
-    return _module_for(path).list_parts(path)
+    lister = None if path.startswith("/vsi") else getattr(_module_for(path), "list_parts", None)
+    return lister(path) if lister else [Part()]
 
 
-def open_part(path: str, key: str, band_axis: BandAxis) -> Decoder:
+def open_part(path: str, key: str = "", band_axis: BandAxis = None) -> Decoder:
+    """Open an image on disk, in an archive or on a server."""
+    if is_url(path):
+        return import_module(f"{__name__}.remote").RemoteDecoder(path)
+    if path.startswith("/vsi"):
+        return import_module(f"{__name__}.gdal").open_in_archive(path)
     return _module_for(path).open_part(path, key, band_axis)
 
 
+def open_source(source: Source, band_axis: BandAxis = None) -> Decoder:
+    """Open an image or a volume, with what a catalogue declares of its bands."""
+    if source.pages:
+        return open_volume(source.path, source.part)
+    decoder = open_part(source.path, source.part, band_axis)
+    bands = decoder.header.bands
+    if len(source.declared) == len(bands):
+        bands[:] = [
+            replace(band, **said) for band, said in zip(bands, source.declared, strict=True)
+        ]
+    return decoder
+
+
 def list_volumes(path: str, keys: list[str]) -> list["Stack"]:
-    """Which of the pages with these keys are volumes. NIfTI and DICOM have no pages."""
-    if len(keys) < 2 or not (module := _VOLUMES.get(identify(path).module)):
-        return []
-    return import_module(f"{__name__}.{module}").list_volumes(path, keys)
+    """Return the runs of pages that are volumes. NIfTI and DICOM have no pages."""
+    lister = getattr(_module_for(path), "list_volumes", None) if keys[1:] else None
+    return lister(path, keys) if lister else []
 
 
 def open_volume(path: str, key: str) -> Decoder:
-    return import_module(f"{__name__}.{_VOLUMES[identify(path).module]}").open_volume(path, key)
+    return _module_for(path).open_volume(path, key)
 
 
 def _module_for(path: str) -> Any:

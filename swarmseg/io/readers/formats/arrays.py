@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
 
@@ -58,23 +58,29 @@ class ArrayDecoder(Decoder):
         return Decoded(pixels, None if mask is None else np.asarray(mask.all(axis=0)))
 
     def read_each(self, window: Window, bands: list[int]) -> Decoded:
-        first, last = min(bands), max(bands)
-        slices = dict(zip("YXC", (*window.slices, slice(first, last + 1)), strict=True))
-        page = iter(self.place)
-        block = self.array.get()[tuple(slices.get(axis) or next(page) for axis in self.axes)]
-        if hasattr(block, "compute"):  # Dask: this call is itself one task among many
-            block = block.compute(scheduler="synchronous")
-        kept = [axis for axis in self.axes if axis in slices]
-        if "C" not in kept:
-            block, kept = block[None], ["C", *kept]
-        block = block.transpose([kept.index(axis) for axis in "CYX"])
-        if bands != list(range(first, last + 1)):
-            block = block[[band - first for band in bands]]
+        cuts = dict(zip("YX", window.slices, strict=True))
+        block = read_block(self.array, self.axes, self.place, bands, cuts)
         mask = ~np.ma.getmaskarray(block) if hasattr(block, "mask") else None
         return Decoded(np.asarray(block), mask)
 
     def set_blocks(self, chunks: Sequence[int]) -> None:
         self.header.block = chunks[self.axes.index("Y")], chunks[self.axes.index("X")]
+
+
+def read_block(
+    array: Holder, axes: str, place: Sequence[int], bands: list[int], cuts: dict[str, slice]
+) -> np.ndarray:
+    """Read the bands, followed by the axes of `cuts`. `place` has an index on each other axis."""
+    first, last, page = min(bands), max(bands), iter(place)
+    slices = {"C": slice(first, last + 1), **cuts}
+    block = array.get()[tuple(slices.get(axis) or next(page) for axis in axes)]
+    if hasattr(block, "compute"):  # Dask: this call is itself one task among many
+        block = block.compute(scheduler="synchronous")
+    kept = [axis for axis in axes if axis in slices]
+    if "C" not in kept:
+        block, kept = block[None], ["C", *kept]
+    block = block.transpose([kept.index(axis) for axis in slices])
+    return block if bands == list(range(first, last + 1)) else block[np.subtract(bands, first)]
 
 
 def _page_shape(shape: Sequence[int], axes: str) -> list[int]:
@@ -115,12 +121,11 @@ def unnamed(
     return decoder
 
 
-class _Held:
-    def __init__(self, array: Any) -> None:
-        self._array = array
+class _Held(NamedTuple):
+    array: Any
 
     def get(self) -> Any:
-        return self._array
+        return self.array
 
 
 def in_memory(array: Any, band_axis: BandAxis) -> ArrayDecoder:

@@ -13,8 +13,13 @@ from swarmseg.core.errors import InputError
 from swarmseg.io.readers.decoder import RGB, Band, Decoder, Header, Part, bands_of
 from swarmseg.io.readers.formats import BandAxis, dicom_codecs
 from swarmseg.io.readers.formats.arrays import in_memory
-from swarmseg.io.readers.formats.dicom_frames import Frame, discreetly, read_frames
-from swarmseg.io.readers.formats.dicom_series import lay_out, sort_into_volumes
+from swarmseg.io.readers.formats.dicom_frames import (
+    Frame,
+    discreetly,
+    lay_out,
+    read_frames,
+    sort_into_volumes,
+)
 from swarmseg.io.readers.formats.stacks import SliceBySlice, volume_header
 
 dicom_codecs.register()

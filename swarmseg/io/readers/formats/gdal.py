@@ -20,14 +20,14 @@ from swarmseg.core.errors import InputError
 from swarmseg.core.files import Scratch
 from swarmseg.core.raster import Georeference
 from swarmseg.core.tiles import Window
-from swarmseg.io.readers import endings
+from swarmseg.io.readers import archives, endings
 from swarmseg.io.readers.decoder import (
     BAD,
+    ENORMOUS,
     Band,
     Decoded,
     Decoder,
     Header,
-    Part,
     PerThread,
     check_complete,
     check_size,
@@ -48,14 +48,17 @@ _OPTIONS = {
 _CACHE_BYTES = 32 * 2**20
 _BEYOND_GDAL = re.compile('["\udc80-\udcff]')  # a quote, or a byte that is not UTF-8
 _LINE_BY_LINE = {"JPEG", "PNG", "GIF"}
+# Never a VRT, which could name a remote file.
+_DRIVERS_IN_ARCHIVES = {
+    **dict.fromkeys(endings.TIFFS, "GTiff"),
+    **dict.fromkeys([".jp2", ".j2k", ".jpx"], "JP2OpenJPEG"),
+    **dict.fromkeys([".jpg", ".jpeg"], "JPEG"),
+    ".png": "PNG",
+}
 
 # Each block is read once, so GDAL's default of 5 % of all memory would be filled for nothing.
 if "GDAL_CACHEMAX" not in os.environ:
     rasterio.env.set_gdal_config("GDAL_CACHEMAX", _CACHE_BYTES)
-
-
-def list_parts(path: str) -> list[Part]:
-    return [Part()]
 
 
 def open_part(path: str, key: str, band_axis: BandAxis) -> Decoder:
@@ -71,6 +74,24 @@ def open_part(path: str, key: str, band_axis: BandAxis) -> Decoder:
             check_complete(size, int(tags.get("header_offset", 0)) + n_bytes)
     if driver == "HFA":
         _check_entries(path, size)
+    return decoder
+
+
+def open_in_archive(path: str) -> Decoder:
+    driver = _DRIVERS_IN_ARCHIVES.get(endings.split_ending(path)[1])
+    if not driver:
+        raise InputError("Only TIFF, JPEG 2000, PNG and JPEG are read in an archive. Unpack it.")
+    decoder = GdalDecoder(archives.name_for_gdal(path), driver)
+    header = decoder.header
+    if header.height * header.width > ENORMOUS and (size := archives.size_of(path)):
+        check_size(header.height, header.width, len(header.bands), size)
+    with environment():
+        dataset = decoder.handle.get()
+        if dataset.subdatasets:
+            raise InputError("A file of several pages is not read in an archive. Unpack it.")
+        header.orientation = int(dataset.tags().get("EXIF_Orientation", 1))
+    if archives.is_sequential(path):  # each step back would inflate a stretch again
+        header.sequential, header.block = True, (header.block[0], header.width)
     return decoder
 
 

@@ -9,10 +9,10 @@ import numpy as np
 from scipy.io import matlab
 
 from swarmseg.core.errors import InputError
-from swarmseg.io.readers.bands.appearance import Turned
 from swarmseg.io.readers.decoder import Decoder, Part, Shared, check_complete
 from swarmseg.io.readers.formats import BandAxis
 from swarmseg.io.readers.formats.arrays import ArrayDecoder, unnamed
+from swarmseg.io.readers.grids.turning import Turned
 
 _TYPES = {"double": "float64", "single": "float32", "logical": "uint8"} | {
     name: name for bits in (8, 16, 32, 64) for name in (f"int{bits}", f"uint{bits}")

@@ -19,9 +19,8 @@ from nibabel.nifti2 import Nifti2Header
 
 from swarmseg.core.errors import InputError
 from swarmseg.core.raster import Volume
-from swarmseg.io.readers.decoder import RGB, Band, Decoder, Header, Part, bands_of, check_complete
-from swarmseg.io.readers.endings import sidecars_of
-from swarmseg.io.readers.finding.medical_files import GZIP
+from swarmseg.io.readers.decoder import RGB, Band, Decoder, Header, bands_of, check_complete
+from swarmseg.io.readers.endings import GZIP, sidecars_of
 from swarmseg.io.readers.formats import BandAxis
 from swarmseg.io.readers.formats.stacks import ArrayVolume, volume_header
 
@@ -34,10 +33,6 @@ _MILLIMETRES = {1: 1000.0, 3: 0.001}  # in a metre and a micron; no unit at all 
 _BEST_DEFLATE_RATIO = 1032
 _GRID_TOLERANCE = 0.1  # of a voxel, at the corners
 _inflating = Lock()
-
-
-def list_parts(path: str) -> list[Part]:
-    return [Part()]
 
 
 def open_part(path: str, key: str, band_axis: BandAxis) -> Decoder:

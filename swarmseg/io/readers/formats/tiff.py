@@ -1,9 +1,10 @@
-"""TIFF. tifffile finds the images in a file; GDAL decodes those that are one page each."""
+"""TIFF. tifffile finds the images and stacks in a file; GDAL decodes those of one page each."""
 
 import logging
 import struct
 import weakref
 from functools import partial
+from itertools import accumulate
 from typing import Any
 from xml.etree import ElementTree
 
@@ -11,6 +12,7 @@ import numpy as np
 import tifffile
 
 from swarmseg.core.errors import InputError
+from swarmseg.core.tiles import Window
 from swarmseg.io.readers.decoder import (
     RGB,
     Band,
@@ -25,12 +27,26 @@ from swarmseg.io.readers.decoder import (
 from swarmseg.io.readers.formats import BandAxis, long_strips
 from swarmseg.io.readers.formats.arrays import ArrayDecoder, Holder, Mapped, count_pages
 from swarmseg.io.readers.formats.gdal import GdalDecoder
+from swarmseg.io.readers.formats.stacks import (
+    SliceBySlice,
+    Stack,
+    array_volume,
+    describe_stack,
+    slice_axis,
+    stacks_of,
+    volume_header,
+)
 
 # It logs every oddity of a file. Those that matter are raised below.
 logging.getLogger("tifffile").addHandler(logging.NullHandler())
 
 _ORIENTATION = 274
-OVERVIEW_OR_MASK = tifffile.FILETYPE.REDUCEDIMAGE | tifffile.FILETYPE.MASK
+_OVERVIEW_OR_MASK = tifffile.FILETYPE.REDUCEDIMAGE | tifffile.FILETYPE.MASK
+_PLAIN = "plain"
+_FEWEST_PLAIN_SLICES = 8
+_PAIRS_COMPARED = 5
+_COMPARED_SIDE, _CELLS_ACROSS = 1024, 32
+_LEAST_CONCORDANCE = 0.7
 
 
 def list_parts(path: str) -> list[Part]:
@@ -41,17 +57,20 @@ def list_parts(path: str) -> list[Part]:
             return [
                 Part(f"{index}:{plane}")
                 for index, series in enumerate(tiff.series)
-                for plane in range(count_pages(series.shape, axes_of(series)))
+                for plane in range(count_pages(series.shape, _axes_of(series)))
             ]
-        pages = [page.aspage() for page in tiff.pages]
-        images = [page for page in pages if not page.subfiletype & OVERVIEW_OR_MASK] or pages[:1]
-        return [Part("" if page.index == 0 else str(page.offset)) for page in images]
+        return [Part("" if page.index == 0 else str(page.offset)) for page in _image_pages(tiff)]
+
+
+def _image_pages(tiff: tifffile.TiffFile) -> list[Any]:
+    pages = [page.aspage() for page in tiff.pages]
+    return [page for page in pages if not page.subfiletype & _OVERVIEW_OR_MASK] or pages[:1]
 
 
 def open_part(path: str, key: str, band_axis: BandAxis) -> Decoder:
     with tifffile.TiffFile(path) as tiff:
         if ":" in key:
-            return open_plane(tiff, path, key)
+            return _open_plane(tiff, path, key)
         page = tiff.pages.first
         if key:
             tiff.filehandle.seek(int(key))
@@ -116,22 +135,22 @@ def _is_read_as_series(tiff: tifffile.TiffFile) -> bool:
         if tiff.series[0].size < declared * tiff.pages.first.size:
             raise InputError(f"It is cut off: it does not hold the {declared} planes it declares.")
     return any(
-        series.is_truncated or ("S" not in series.axes and "C" in axes_of(series))
+        series.is_truncated or ("S" not in series.axes and "C" in _axes_of(series))
         for series in tiff.series
     )
 
 
-def axes_of(series: Any) -> str:
+def _axes_of(series: Any) -> str:
     axes = series.axes
     if axes == "QYX" and 2 * series.shape[2] < min(series.shape[:2]):
         return "YXC"  # a bands-last array that was saved without saying so: a page per row
     return axes if "C" in axes and "S" not in axes else axes.replace("C", "P").replace("S", "C")
 
 
-def open_plane(tiff: tifffile.TiffFile, path: str, key: str) -> ArrayDecoder:
+def _open_plane(tiff: tifffile.TiffFile, path: str, key: str) -> ArrayDecoder:
     index, plane = map(int, key.split(":"))
     series = tiff.series[index]
-    axes, files = axes_of(series), set()
+    axes, files = _axes_of(series), set()
     array: Holder
     if series.dataoffset is not None and not series.is_multifile:
         check_complete(tiff.filehandle.size, series.dataoffset + series.nbytes)
@@ -167,13 +186,119 @@ def _open_as_zarr(path: str, index: int) -> Any:
 
 
 def _channel_names(tiff: tifffile.TiffFile, index: int) -> list[str]:
-    pixels = ome_pixels(tiff, index)
+    pixels = _ome_pixels(tiff, index)
     channels = [] if pixels is None else pixels.findall("{*}Channel")
     return [channel.get("Name", "") for channel in channels]
 
 
-def ome_pixels(tiff: tifffile.TiffFile, index: int) -> ElementTree.Element | None:
+def _ome_pixels(tiff: tifffile.TiffFile, index: int) -> ElementTree.Element | None:
     """What OME's XML says of a series."""
     if not tiff.ome_metadata:
         return None
     return ElementTree.fromstring(tiff.ome_metadata).findall("{*}Image/{*}Pixels")[index]
+
+
+def list_volumes(path: str, keys: list[str]) -> list[Stack]:
+    """`keys` are those of the file's pages."""
+    with tifffile.TiffFile(path) as file:
+        if file.is_geotiff:
+            return []
+        layouts = _layouts(file)
+    starts = [0, *accumulate(count_pages(*layout) for layout in layouts)]
+    stacks = [
+        stack
+        for index, layout in enumerate(layouts)
+        for stack in stacks_of(*layout, str(index), starts[index])
+    ]
+    if stacks and starts[-1] == len(keys):
+        return stacks
+    return [Stack(_PLAIN, range(len(keys)))] if _continue_one_another(path, keys) else []
+
+
+def open_volume(path: str, key: str) -> Decoder:
+    keys = [part.key for part in list_parts(path)]
+    if key == _PLAIN:
+        decoder = _of_pages(path, keys, "Z", {})
+        decoder.header.notes.append(
+            f"Its {len(keys)} pages resemble their neighbours, so they are taken as the slices of "
+            "one volume. `model=per-image` maps each page alone."
+        )
+        return decoder
+    index = int(key.partition(":")[0])
+    with tifffile.TiffFile(path) as file:
+        (shape, axes), sizes = _layouts(file)[index], _voxel_sizes(file, index)
+        if ":" in keys[0]:
+            first = _open_plane(file, path, key)
+            return array_volume(first, shape, axes, sizes)
+    pages = next(stack.pages for stack in list_volumes(path, keys) if stack.key == key)
+    along = slice_axis(shape, axes)
+    return _of_pages(path, [keys[page] for page in pages], along, sizes)
+
+
+def _of_pages(path: str, keys: list[str], along: str, sizes: dict[str, Any]) -> Decoder:
+    open_slice = partial(_open_page, path, keys)
+    volume = describe_stack(len(keys), along, sizes)
+    return SliceBySlice(open_slice, volume_header(open_slice(0).header, volume))
+
+
+def _open_page(path: str, keys: list[str], index: int) -> Decoder:
+    return open_part(path, keys[index], None)
+
+
+def _layouts(file: tifffile.TiffFile) -> list[tuple[tuple[int, ...], str]]:
+    """The shape and axes of each series that the file declares."""
+    if not (file.is_ome or file.is_imagej or file.is_shaped):
+        return []
+    layouts = [(series.shape, _axes_of(series)) for series in file.series]
+    if file.is_imagej:  # which takes images for slices unless it is told otherwise
+        return [(shape, axes.replace("I", "Z")) for shape, axes in layouts]
+    return layouts
+
+
+def _voxel_sizes(file: tifffile.TiffFile, index: int) -> dict[str, tuple[float, str]]:
+    if (pixels := _ome_pixels(file, index)) is not None:
+        return {
+            axis: (float(length), pixels.get(f"PhysicalSize{axis}Unit", "µm"))
+            for axis in "XYZ"
+            if (length := pixels.get(f"PhysicalSize{axis}"))
+        }
+    imagej = file.imagej_metadata or {}
+    if not imagej.keys() & {"unit", "spacing"}:
+        return {}
+    unit = imagej.get("unit", "")
+    across, down = (1 / (per_unit or 1) for per_unit in file.pages.first.resolution)
+    return {
+        "X": (across, unit),
+        "Y": (down, imagej.get("yunit", unit)),
+        "Z": (abs(float(imagej.get("spacing", 1))), imagej.get("zunit", unit)),
+    }
+
+
+def _continue_one_another(path: str, keys: list[str]) -> bool:
+    """Whether many pages of one kind each show nearly what the next does, as slices do."""
+    if len(keys) < _FEWEST_PLAIN_SLICES:
+        return False
+    with tifffile.TiffFile(path) as file:
+        kinds = {
+            (page.shape, page.dtype, page.photometric, np.array(page.colormap).tobytes())
+            for page in _image_pages(file)
+        }
+    if len(kinds) > 1:
+        return False
+    differences = variances = 0.0
+    for index in np.linspace(0, len(keys) - 2, _PAIRS_COMPARED + 2)[1:-1].astype(int):
+        this, following = (_coarse(_open_page(path, keys, page)) for page in (index, index + 1))
+        differences += np.square(this - following).mean()
+        variances += this.var() + following.var()
+    return bool(differences < (1 - _LEAST_CONCORDANCE) * variances)
+
+
+def _coarse(page: Decoder) -> np.ndarray:
+    """The middle of a page's first band as means of cells, in which noise counts for little."""
+    header = page.header
+    sides = [min(length, _COMPARED_SIDE) for length in (header.height, header.width)]
+    cell = max(min(sides) // _CELLS_ACROSS, 1)
+    rows, columns = (side // cell for side in sides)
+    top, left = (header.height - rows * cell) // 2, (header.width - columns * cell) // 2
+    pixels = page.read(Window(top, left, rows * cell, columns * cell), [0]).pixels
+    return np.nan_to_num(np.abs(pixels)).reshape(rows, cell, columns, cell).mean((1, 3), float)

@@ -4,18 +4,12 @@ from pathlib import Path
 
 from swarmseg.core.errors import InputError
 from swarmseg.io.readers import endings, formats
-from swarmseg.io.readers.decoder import Decoder, Part, check_size, decoding
-from swarmseg.io.readers.finding.vrt_sources import named_files, sources_of
+from swarmseg.io.readers.decoder import Decoder, check_size, decoding
+from swarmseg.io.readers.finding.vrt_sources import sources_of
 from swarmseg.io.readers.formats.gdal import GdalDecoder
-
-__all__ = ["list_parts", "named_files", "open_part"]
 
 _DEEPEST_NESTING = 16
 _MOST_STRIPS_ACROSS = 8
-
-
-def list_parts(path: str) -> list[Part]:
-    return [Part()]
 
 
 def open_part(path: str, key: str, band_axis: formats.BandAxis) -> Decoder:
@@ -53,11 +47,8 @@ def _check_sources(path: str, checked: dict[str, formats.Format | None], depth: 
 
 
 def _check_source(source: str) -> formats.Format:
-    try:
-        with decoding():
-            found = formats.identify(source)
-            if found.driver in ("ENVI", "netCDF"):  # GDAL does not notice when these are cut off
-                formats.open_part(source, formats.list_parts(source)[0].key, None)
-            return found
-    except InputError as error:
-        raise InputError(f"Its source {source}: {error}") from error
+    with decoding(f"Its source {source}"):
+        found = formats.identify(source)
+        if found.driver in ("ENVI", "netCDF"):  # GDAL does not notice when these are cut off
+            formats.open_part(source, formats.list_parts(source)[0].key)
+        return found

@@ -1,6 +1,7 @@
 """Zarr stores of either version: OME-Zarr, those that xarray writes, and plain arrays."""
 
 import base64
+import math
 import struct
 import warnings
 from collections.abc import Iterator
@@ -11,7 +12,7 @@ from typing import Any, NamedTuple
 
 import zarr
 
-from swarmseg.io.readers.decoder import ENORMOUS, Band, Part, Shared, check_size
+from swarmseg.io.readers.decoder import ENORMOUS, Band, Decoder, Part, Shared, check_size
 from swarmseg.io.readers.formats import BandAxis
 from swarmseg.io.readers.formats.arrays import ArrayDecoder, count_pages, guess_axes, unnamed
 from swarmseg.io.readers.formats.coordinates import (
@@ -19,6 +20,11 @@ from swarmseg.io.readers.formats.coordinates import (
     ROW_NAMES,
     is_coordinate,
     read_georeference,
+)
+from swarmseg.io.readers.formats.stacks import (
+    Stack,
+    array_volume,
+    stacks_of,
 )
 
 _BAND_NAMES = {"c", "band", "bands", "channel", "channels", "wavelength", "variable"}
@@ -34,14 +40,14 @@ class Pyramid(NamedTuple):
 
 def list_parts(path: str) -> list[Part]:
     """A key is `array:page`."""
-    node = open_node(path, "")
+    node = _open_node(path, "")
     if isinstance(node, zarr.Group):
         images = list(_find_images(node))
     else:
         images = [node] if node.ndim >= 2 else []
     parts = []
     for array in images:
-        axes = _axes_of(array, pyramid_around(path, array.path))
+        axes = _axes_of(array, _pyramid_around(path, array.path))
         count = count_pages(array.shape, axes or guess_axes(array.shape, None))
         for page in range(count):
             label = array.path + (f"/{page + 1}" if count > 1 else "") if images[1:] else ""
@@ -51,10 +57,10 @@ def list_parts(path: str) -> list[Part]:
 
 def open_part(path: str, key: str, band_axis: BandAxis) -> ArrayDecoder:
     name, _, page = key.rpartition(":")
-    array = open_node(path, name)
-    pyramid = pyramid_around(path, name)
+    array = _open_node(path, name)
+    pyramid = _pyramid_around(path, name)
     group = pyramid.group if pyramid else _group_at(Path(path, name).parent)
-    holder = Shared(partial(open_node, path, name), array)
+    holder = Shared(partial(_open_node, path, name), array)
     if axes := _axes_of(array, pyramid):
         decoder = ArrayDecoder(holder, array.shape, array.dtype, axes, int(page))
     else:
@@ -81,7 +87,7 @@ def open_part(path: str, key: str, band_axis: BandAxis) -> ArrayDecoder:
     return decoder
 
 
-def open_node(path: str, name: str) -> Any:
+def _open_node(path: str, name: str) -> Any:
     warnings.filterwarnings("ignore", module=r"zarr\.|numcodecs\.")  # on stray files and old codecs
     store = zarr.storage.LocalStore(Path(path), read_only=True)
     return zarr.open(store, mode="r", path=name)
@@ -90,7 +96,7 @@ def open_node(path: str, name: str) -> Any:
 def _group_at(folder: Path) -> Any:
     """By its folder, as an array that was itself given as the dataset may still have a group."""
     is_group = (folder / ".zgroup").exists() or (folder / "zarr.json").exists()
-    return open_node(str(folder), "") if is_group else None
+    return _open_node(str(folder), "") if is_group else None
 
 
 def _ome(group: Any) -> dict[str, Any]:
@@ -103,7 +109,7 @@ def _pyramids(group: Any) -> list[dict[str, Any]]:
     return pyramids if isinstance(pyramids, list) and "datasets" in pyramids[0] else []
 
 
-def pyramid_around(path: str, name: str) -> Pyramid | None:
+def _pyramid_around(path: str, name: str) -> Pyramid | None:
     """The image of which an array is a resolution. It may be declared any number of groups up."""
     array = Path(path, name)
     for folder in array.parents[: len(Path(name).parts) or 2]:
@@ -115,15 +121,15 @@ def pyramid_around(path: str, name: str) -> Pyramid | None:
     return None
 
 
-def named_axes(description: dict[str, Any], ndim: int) -> list[dict[str, str]]:
+def _named_axes(description: dict[str, Any], ndim: int) -> list[dict[str, str]]:
     axes = description.get("axes") or "tczyx"[-ndim:]
     return [{"name": axis} if isinstance(axis, str) else axis for axis in axes]
 
 
-def ome_axes(description: dict[str, Any], ndim: int) -> str:
+def _ome_axes(description: dict[str, Any], ndim: int) -> str:
     by_type = {"channel": "C", "time": "T", "space": "Z"}
     by_name = {"c": "C", "t": "T", "z": "Z"}
-    leading = named_axes(description, ndim)[:-2]
+    leading = _named_axes(description, ndim)[:-2]
     letters = [by_type.get(axis.get("type", "")) or by_name.get(axis["name"]) for axis in leading]
     return "".join(letter or "P" for letter in letters) + "YX"
 
@@ -149,7 +155,7 @@ def _dimension_names(array: Any) -> list[str]:
 def _axes_of(array: Any, pyramid: Pyramid | None) -> str:
     """Empty if the store does not say."""
     if pyramid:
-        return ome_axes(pyramid.description, array.ndim)
+        return _ome_axes(pyramid.description, array.ndim)
     letters = dict.fromkeys(ROW_NAMES, "Y") | dict.fromkeys(COLUMN_NAMES, "X")
     letters |= dict.fromkeys(_BAND_NAMES, "C")
     axes = "".join(letters.get(name.lower(), "P") for name in _dimension_names(array))
@@ -187,3 +193,32 @@ def _band_names(array: Any, group: Any, dimension: str | None, count: int) -> li
         if isinstance(names, list | tuple) and len(names) == count:
             return [str(name or "") for name in names]
     return [""] * count
+
+
+def list_volumes(path: str, keys: list[str]) -> list[Stack]:
+    """`keys` are those of the store's pages."""
+    stacks = []
+    for first_page, key in enumerate(keys):
+        name, _, page = key.rpartition(":")
+        if page == "0" and (pyramid := _pyramid_around(path, name)):
+            shape = _open_node(path, name).shape
+            axes = _ome_axes(pyramid.description, len(shape))
+            stacks += stacks_of(shape, axes, name, first_page)
+    return stacks
+
+
+def open_volume(path: str, key: str) -> Decoder:
+    first = open_part(path, key, None)
+    array, pyramid = first.array.get(), _pyramid_around(path, key.rpartition(":")[0])
+    assert pyramid
+    described = pyramid.description
+    steps = [
+        *pyramid.level.get("coordinateTransformations", ()),
+        *described.get("coordinateTransformations", ()),
+    ]
+    lengths = map(
+        math.prod, zip(*(step["scale"] for step in steps if "scale" in step), strict=True)
+    )
+    units = [axis.get("unit", "") for axis in _named_axes(described, array.ndim)]
+    sizes = dict(zip(first.axes, zip(lengths, units, strict=False), strict=False))
+    return array_volume(first, array.shape, first.axes, sizes, array.chunks)

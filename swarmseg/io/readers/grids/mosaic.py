@@ -11,9 +11,18 @@ import numpy as np
 from swarmseg.core.errors import InputError, listed
 from swarmseg.core.raster import Raster, RasterInfo
 from swarmseg.core.tiles import Window
-from swarmseg.io.placing import moved, outline_on, overlap, place_of, window_around, window_on
-from swarmseg.io.readers.decoder import RGB, Band, Decoded, Decoder, Header, Shared
-from swarmseg.io.readers.grids.warping import CELL_SIDE, read_warped
+from swarmseg.io.placing import (
+    moved,
+    outline_on,
+    overlap,
+    place_of,
+    union,
+    window_around,
+    window_on,
+)
+from swarmseg.io.readers.decoder import RGB, Band, Decoded, Decoder, Header, Shared, decoding
+from swarmseg.io.readers.grids.resampling import CELL_SIDE, read_warped
+from swarmseg.io.readers.grids.stacking import merged_notes
 from swarmseg.io.readers.pixels.image import ImageRaster
 
 _MOST_OPEN = 16  # scenes; a thousand of them would use up the process's file handles
@@ -40,8 +49,7 @@ class Mosaic(Decoder):
             name: on_grid[name] or window_around(*outline_on(infos[lead], info))
             for name, info in infos.items()
         }
-        edges = np.array([[(w.left, w.right), (w.top, w.bottom)] for w in windows.values()])
-        whole = window_around(edges[:, 0], edges[:, 1])
+        whole = union(windows.values())
         self._members = [
             _Member(
                 name,
@@ -86,13 +94,11 @@ class Mosaic(Decoder):
 
     def _read_member(self, member: _Member, window: Window) -> tuple[np.ndarray, np.ndarray]:
         scene: Raster = self._opened.get()(member.pickled)
-        try:
+        with decoding(f"Its scene {member.name}"):
             if member.is_warped:
                 pixels, valid = read_warped(scene, self.header, window)
             else:
                 pixels, valid = scene.read(moved(window, -member.window.top, -member.window.left))
-        except InputError as error:
-            raise InputError(f"Its scene {member.name}: {error}") from error
         return scene.info.in_units(pixels) if self._in_units else pixels, valid
 
     def _notes(self, infos: dict[str, RasterInfo], lead: str) -> list[str]:
@@ -100,14 +106,7 @@ class Mosaic(Decoder):
         notes = [f"A mosaic of {listed(names)}. Where they overlap, the first with data is used."]
         if warped := [member.name for member in self._members if member.is_warped]:
             notes.append(f"Warped to the grid of {lead}, by nearest neighbour: {listed(warped)}.")
-        owners: dict[str, list[str]] = {}
-        for name, info in infos.items():
-            for note in info.notes:
-                owners.setdefault(note, []).append(name)
-        return notes + [
-            note if len(named) == len(infos) else f"{listed(named)}: {note}"
-            for note, named in owners.items()
-        ]
+        return notes + merged_notes(infos, infos.values())
 
 
 def _unpickler() -> Callable[[bytes], Raster]:

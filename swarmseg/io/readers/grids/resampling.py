@@ -1,88 +1,26 @@
-"""Reading a band on another band's grid. A pixel's value follows from its position alone."""
-
-from dataclasses import replace
+"""Reading an image on another grid. A pixel's value follows from its position alone."""
 
 import numpy as np
 
+from swarmseg.core.raster import Raster, Tile
 from swarmseg.core.tiles import Grid, Window
+from swarmseg.io.placing import (
+    ROUNDING,
+    Placed,
+    outline_on,
+    overlap,
+    pixel_matrix,
+    place_of,
+    window_around,
+)
 from swarmseg.io.readers.decoder import Header
 from swarmseg.io.readers.pixels.valid_pixels import ValidPixels
 
-_TOLERANCE = 1e-6  # in pixels
 _MOST_VALUES_READ = 2**23
-
-
-def _in_pixels_of(layer: Header, target: Header) -> np.ndarray:
-    """The (3, 3) matrix from the target's (column, row, 1) to the layer's."""
-    transforms = layer.georeference.transform, target.georeference.transform
-    if not all(transforms):
-        return np.eye(3)
-    own, other = (np.reshape([*(one or ()), 0, 0, 1], (3, 3)) for one in transforms)
-    other[:2, 2] -= own[:2, 2]  # first, as map coordinates are large and would cost digits
-    own[:2, 2] = 0
-    return np.linalg.solve(own, other)
-
-
-def covers_same_ground(layer: Header, target: Header) -> bool:
-    """To within a pixel and a half of the coarser grid, as bands that were cut to one area do."""
-    places = layer.georeference, target.georeference
-    if not (places[0].transform and places[1].transform):
-        is_plain = places[0].transform == places[1].transform
-        return is_plain and (layer.height, layer.width) == (target.height, target.width)
-    matrix = _in_pixels_of(layer, target)
-    steps, start = matrix.diagonal()[:2], matrix[:2, 2]
-    size = np.array([layer.width, layer.height])
-    end = start + steps * [target.width, target.height]
-    slack = np.minimum(1.5 * np.maximum(steps, 1), size / 2)
-    is_parallel = abs(matrix[0, 1]) + abs(matrix[1, 0]) < _TOLERANCE
-    is_close = (np.abs([start, end - size]) < slack).all()
-    return bool(is_parallel and is_close and _same_crs(places[0].crs, places[1].crs))
-
-
-def _bounds_in(layer: Header, target: Header) -> np.ndarray:
-    """The layer's left and top, then its right and bottom, in the target's pixels."""
-    corners = [[0, 0, 1], [layer.width, layer.height, 1]] @ _in_pixels_of(target, layer).T
-    return corners[:, :2]
-
-
-def shared_ground(layer: Header, target: Header) -> float:
-    """The share of the larger that the other covers, if their grids are parallel."""
-    places = layer.georeference, target.georeference
-    if not (
-        places[0].transform and places[1].transform and _same_crs(places[0].crs, places[1].crs)
-    ):
-        return 0
-    matrix = _in_pixels_of(layer, target)
-    if abs(matrix[0, 1]) + abs(matrix[1, 0]) > _TOLERANCE:
-        return 0
-    (start, end), size = _bounds_in(layer, target), [target.width, target.height]
-    shared = (np.minimum(end, size) - np.maximum(start, 0)).clip(min=0)
-    return float(shared.prod() / max(abs((end - start).prod()), np.prod(size)))
-
-
-def united(headers: list[Header]) -> Header:
-    """The finest one's grid, extended over them all."""
-    first = headers[0]
-    if not first.georeference.transform:
-        return first
-    finest = min(headers, key=lambda one: round(_in_pixels_of(first, one)[0, 0], 6))
-    bounds = np.array([_bounds_in(header, finest) for header in headers]).round().astype(int)
-    (left, top), (right, bottom) = (
-        bounds[:, 0].min(axis=0).tolist(),
-        bounds[:, 1].max(axis=0).tolist(),
-    )
-    a, b, c, d, e, f = finest.georeference.transform or first.georeference.transform
-    transform = [a, b, c + a * left + b * top, d, e, f + d * left + e * top]
-    place = replace(finest.georeference, transform=transform)
-    return replace(finest, height=bottom - top, width=right - left, georeference=place)
-
-
-def _same_crs(first: str | None, second: str | None) -> bool:
-    if first == second or not (first and second):
-        return first == second
-    from rasterio.crs import CRS
-
-    return CRS.from_wkt(first) == CRS.from_wkt(second)
+# GDAL interpolates positions along a line, so a result would depend on the window that is asked
+# for, unless it always warps the same ones.
+CELL_SIDE = 512
+_ANY_CRS = 'LOCAL_CS["none",UNIT["metre",1]]'  # for two grids that both lack one
 
 
 def read_onto(
@@ -93,9 +31,9 @@ def read_onto(
     Where several of the layer's pixels make up one of the target's exactly, they may be averaged.
     Otherwise a pixel takes the value under its centre.
     """
-    (step_x, _, left), (_, step_y, top), _ = _in_pixels_of(layer.header, target)
+    (step_x, _, left), (_, step_y, top), _ = pixel_matrix(target, layer.header)
     numbers = np.array([step_y, step_x, top, left])
-    is_nested = np.abs(numbers - numbers.round()).max() < _TOLERANCE
+    is_nested = np.abs(numbers - numbers.round()).max() < ROUNDING
     is_same_size = (layer.header.height, layer.header.width) == (target.height, target.width)
     if is_nested and is_same_size and numbers.round().tolist() == [1, 1, 0, 0]:
         return layer.read_each(window, bands)
@@ -122,7 +60,7 @@ def read_onto(
 
 def _under_centres(first: int, count: int, start: float, step: float, parts: int) -> np.ndarray:
     centres = (np.arange(first * parts, (first + count) * parts) + 0.5) / parts
-    return np.floor(start + centres * step + _TOLERANCE).astype(np.intp)
+    return np.floor(start + centres * step + ROUNDING).astype(np.intp)
 
 
 def _gather(
@@ -142,3 +80,41 @@ def _gather(
     present[:, ys != rows] = False
     present[:, :, xs != columns] = False
     return values, present
+
+
+def read_warped(scene: Raster, target: Placed, window: Window) -> Tile:
+    """A window of the target, by nearest neighbour, which invents no mixed spectra."""
+    cells = Grid.square(target.height, target.width, CELL_SIDE)
+    pixels = np.zeros((scene.info.n_bands, window.height, window.width), scene.info.dtype)
+    valid = np.zeros(pixels.shape[1:], bool)
+    for piece in cells.pieces(window):
+        cell = cells[cells.index_at(piece.top, piece.left)]
+        onto = place_of(cell, target)
+        around = window_around(*outline_on(scene.info, onto))
+        source = overlap(scene.grid.grow(around, 2), scene.grid.whole)
+        if source is None:
+            continue
+        picks = _nearest_pixels(place_of(source, scene.info), onto)[piece.within(cell)]
+        tile, here = scene.read(source), piece.within(window)
+        pixels[:, *here] = tile.pixels.reshape(len(pixels), -1).take(picks, axis=1)
+        valid[here] = tile.valid.take(picks) & (picks >= 0)
+    return Tile(pixels, valid)
+
+
+def _nearest_pixels(source: Placed, target: Placed) -> np.ndarray:
+    """The flat index of the source's pixel under each of the target's centres, or -1."""
+    from rasterio import Affine
+    from rasterio.warp import reproject
+
+    indices = np.arange(source.height * source.width, dtype=np.int32)
+    picks = np.empty((target.height, target.width), np.int32)
+    reproject(
+        indices.reshape(source.height, source.width),
+        picks,
+        src_transform=Affine(*source.georeference.transform or ()),
+        src_crs=source.georeference.crs or _ANY_CRS,
+        dst_transform=Affine(*target.georeference.transform or ()),
+        dst_crs=target.georeference.crs or _ANY_CRS,
+        dst_nodata=-1,
+    )
+    return picks

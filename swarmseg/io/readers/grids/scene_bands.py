@@ -2,29 +2,25 @@
 
 import posixpath
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from swarmseg.core.errors import InputError, listed
 from swarmseg.core.tiles import Window
 from swarmseg.io import products
-from swarmseg.io.readers import layers
+from swarmseg.io.placing import covers_same_ground
+from swarmseg.io.readers import formats
 from swarmseg.io.readers.bands.band_names import natural_order, parse_layer
 from swarmseg.io.readers.bands.choosing import asked_bands, default_bands
 from swarmseg.io.readers.bands.interpreting import interpret
 from swarmseg.io.readers.decoder import QUALITY, Band, Decoder, Header, decoding
 from swarmseg.io.readers.grids import stacking
 from swarmseg.io.readers.grids.cropping import Cropped
-from swarmseg.io.readers.grids.resampling import covers_same_ground
 from swarmseg.io.readers.pixels.image import ImageRaster, as_stored
 from swarmseg.io.readers.source import ALL_BANDS, Source
-
-if TYPE_CHECKING:
-    from swarmseg.settings.reading import Reading
+from swarmseg.settings.reading import Reading
 
 
 class _Versions:
@@ -44,13 +40,12 @@ class _Versions:
         return fine_enough[-1] if fine_enough else self.files[0]
 
 
-def open_scene(source: Source, reading: "Reading") -> Decoder:
+def open_scene(source: Source, reading: Reading) -> Decoder:
     """Bands in natural order, then quality layers. Nothing is decoded."""
     versions = _open_versions(source, reading)
     data = [one for one in versions if not one.band.is_auxiliary]
-    header = stacking.described_by(
-        [one.band for one in versions], np.result_type(*(one.finest.dtype for one in data))
-    )
+    dtype = np.result_type(*(one.finest.dtype for one in data))
+    header = Header(1, 1, dtype, [one.band for one in versions])
     is_one_file = source.members[0].name == ALL_BANDS
     interpret(header, source, reading, [] if is_one_file else [one.finest for one in versions])
     if not is_one_file:
@@ -74,21 +69,15 @@ def open_scene(source: Source, reading: "Reading") -> Decoder:
     return stacking.Stack(planes, header, grid, used)
 
 
-@contextmanager
-def naming(member: Source) -> Iterator[None]:
-    try:
-        with decoding():
-            yield
-    except InputError as error:
-        file = posixpath.basename(member.path)
-        raise InputError(f"Its layer {member.name} ({file}): {error}") from error
+def decoding_layer(member: Source) -> AbstractContextManager:
+    return decoding(f"Its layer {member.name} ({posixpath.basename(member.path)})")
 
 
-def _open_versions(source: Source, reading: "Reading") -> list[_Versions]:
+def _open_versions(source: Source, reading: Reading) -> list[_Versions]:
     found: dict[tuple, _Versions] = {}
     for member in source.members:
-        with naming(member):
-            decoder = layers.open_source(member)
+        with decoding_layer(member):
+            decoder = formats.open_source(member)
         for index, band in enumerate(decoder.header.bands):
             if placed := _place_of(member, band, index, len(decoder.header.bands)):
                 key, described = placed
@@ -120,7 +109,7 @@ def _place_of(member: Source, band: Band, index: int, count: int) -> tuple[tuple
     return ((1, index, name), layer) if layer.flags else None
 
 
-def _choose_grid(used: list[tuple[_Versions, Band]], header: Header, reading: "Reading") -> Header:
+def _choose_grid(used: list[tuple[_Versions, Band]], header: Header, reading: Reading) -> Header:
     """A product's finest, or the one that most bands share where their kinds are not known."""
     if reading.resolution:
         files = [file.header for one, _ in used for _, file in one.files]
@@ -134,7 +123,7 @@ def _choose_grid(used: list[tuple[_Versions, Band]], header: Header, reading: "R
 
 
 def _planes(
-    versions: list[_Versions], header: Header, grid: Header, reading: "Reading"
+    versions: list[_Versions], header: Header, grid: Header, reading: Reading
 ) -> list[stacking.Plane]:
     files = [one.closest(grid) for one in versions]
     for one, band, (_, decoder) in zip(versions, header.bands, files, strict=True):
@@ -145,7 +134,7 @@ def _planes(
         own = decoder.header
         is_across = stacking.grid_of(own) != stacking.grid_of(grid) and own.block[1] < own.width
         nodata = "none" if one.band.is_auxiliary else reading.nodata
-        with naming(member):
+        with decoding_layer(member):
             if decoder not in opened:
                 whole = Window(0, 0, own.height, own.width)
                 kept = Cropped(decoder, whole) if is_across else decoder  # each block decoded once

@@ -2,17 +2,18 @@
 
 import posixpath
 import re
+from dataclasses import replace
 
 import numpy as np
 
 from swarmseg.core.errors import listed
+from swarmseg.core.raster import Volume
+from swarmseg.io import placing
 from swarmseg.io.readers.decoder import Band, Decoder, Header
 from swarmseg.io.readers.finding.grouping import shared_start
 from swarmseg.io.readers.grids import stacking
-from swarmseg.io.readers.grids.resampling import covers_same_ground, shared_ground, united
 from swarmseg.io.readers.pixels.image import ImageRaster
 from swarmseg.io.readers.source import SERIES, Source
-from swarmseg.io.readers.volumes import lie_alike
 
 # The dates of a Landsat scene are shifted by some kilometres, and its neighbours overlap less.
 _LEAST_SHARED = 0.8
@@ -40,8 +41,8 @@ def as_source(members: list[Source], title: str, is_alone: bool) -> Source:
 
 
 def open_series(source: Source, rasters: list[ImageRaster]) -> Decoder:
-    planes, bands, notes = [], [], dict[str, list[str]]()
-    for label, raster in zip(_labels(source), rasters, strict=True):
+    planes, bands, labels = [], [], _labels(source)
+    for label, raster in zip(labels, rasters, strict=True):
         info = raster.info
         for position, index in enumerate(raster.pixels.bands):
             planes.append(stacking.Plane(raster.pixels, index))
@@ -49,19 +50,26 @@ def open_series(source: Source, rasters: list[ImageRaster]) -> Decoder:
             name = f"{date}_{info.band_names[position]}" if date else label
             gain, offset, role = info.gain[position], info.offset[position], info.roles[position]
             bands.append(Band(name, gain=gain, offset=offset, role=role, date=date))
-        for note in info.notes:
-            notes.setdefault(note, []).append(label)
-    header = stacking.described_by(bands, np.result_type(*(raster.dtype for raster in rasters)))
+    header = Header(1, 1, np.result_type(*(raster.dtype for raster in rasters)), bands)
     header.is_series, header.volume = True, rasters[0].info.volume
     header.notes = [
         f"Stacked as one image, by `stack=all`: {listed([one.name for one in source.members])}.",
-        *(
-            note if len(of) == len(rasters) else f"{listed(of)}: {note}"
-            for note, of in notes.items()
-        ),
+        *stacking.merged_notes(labels, [raster.info for raster in rasters]),
     ]
-    grid = united([raster.header for raster in rasters])
+    grid = _united([raster.header for raster in rasters])
     return stacking.Stack(planes, header, grid, range(len(planes)))
+
+
+def _united(headers: list[Header]) -> Header:
+    """Extend the finest one's grid over them all."""
+    if not headers[0].georeference.transform:
+        return headers[0]
+    finest = min(headers, key=lambda one: round(placing.pixel_matrix(one, headers[0])[0, 0], 6))
+    edges = (placing.bounds_on(finest, header).round().T for header in headers)
+    whole = placing.union(placing.window_around(*own) for own in edges)
+    place = placing.place_of(whole, finest)
+    georeference = replace(finest.georeference, transform=place.georeference.transform)
+    return replace(finest, height=whole.height, width=whole.width, georeference=georeference)
 
 
 def _middle(header: Header) -> tuple[float, float, float]:
@@ -72,11 +80,11 @@ def _middle(header: Header) -> tuple[float, float, float]:
 
 def _are_of_one_place(first: tuple[Source, Header], second: tuple[Source, Header]) -> bool:
     if first[1].georeference.transform:
-        return shared_ground(first[1], second[1]) >= _LEAST_SHARED
+        return placing.shared_ground(first[1], second[1]) >= _LEAST_SHARED
     is_beside = posixpath.dirname(first[0].name) == posixpath.dirname(second[0].name)
     have_same_points = first[1].georeference.gcps == second[1].georeference.gcps
-    is_beside &= lie_alike(first[1].volume, second[1].volume)
-    return is_beside and have_same_points and covers_same_ground(first[1], second[1])
+    is_beside &= _lie_alike(first[1].volume, second[1].volume)
+    return is_beside and have_same_points and placing.covers_same_ground(first[1], second[1])
 
 
 def _in_natural_order(name: str) -> list:
@@ -93,3 +101,12 @@ def _labels(source: Source) -> list[str]:
     folder = shared_start(member.name for member in source.members).rpartition("/")[0]
     names = [member.name.removeprefix(f"{folder}/") for member in source.members]
     return [re.sub(r"(\.tar)?\.[A-Za-z]\w{1,4}$", "", name) for name in names]
+
+
+def _lie_alike(first: Volume | None, second: Volume | None) -> bool:
+    """Whether two volumes' voxels coincide, or neither image is a volume."""
+    if not (first and second):
+        return first is second
+    return first.depth == second.depth and np.allclose(
+        first.affine or 0, second.affine or 0, atol=1e-3
+    )

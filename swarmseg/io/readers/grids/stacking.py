@@ -1,22 +1,20 @@
 """The bands of several images as those of one, on one grid."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from swarmseg.core.errors import InputError
-from swarmseg.core.raster import Georeference
+from swarmseg.core.errors import InputError, listed
+from swarmseg.core.raster import RasterInfo
 from swarmseg.core.tiles import Window
-from swarmseg.io.readers.decoder import Band, Decoded, Decoder, Header
+from swarmseg.io.readers.decoder import Decoded, Decoder, Header
 from swarmseg.io.readers.grids.resampling import read_onto
 from swarmseg.io.readers.pixels.image import ImageRaster, as_stored
 from swarmseg.io.readers.pixels.valid_pixels import ValidPixels
-
-if TYPE_CHECKING:
-    from swarmseg.settings.reading import Reading
+from swarmseg.settings.reading import Reading
 
 _METRES_IN_A_DEGREE = 111_320
 
@@ -27,7 +25,10 @@ class Plane(NamedTuple):
 
 
 class Stack(Decoder):
-    """The setting `nodata` has been applied to each plane, in its own type."""
+    """Puts planes on `grid`, which replaces the size and place of the header `described`.
+
+    The setting `nodata` has been applied to each plane, in its own type.
+    """
 
     def __init__(
         self, planes: list[Plane], described: Header, grid: Header, used: Sequence[int]
@@ -77,8 +78,8 @@ class Stack(Decoder):
         return pixels, mask
 
 
-def resampled(decoder: Decoder, reading: "Reading") -> Decoder:
-    """One file at the setting `resolution`."""
+def resampled(decoder: Decoder, reading: Reading) -> Decoder:
+    """Resample one file to the setting `resolution`."""
     assert reading.resolution
     # Its collar and fill must go before they are averaged into their neighbours.
     stored = as_stored(nodata=reading.nodata, keep_fill=reading.keep_fill)
@@ -91,9 +92,16 @@ def resampled(decoder: Decoder, reading: "Reading") -> Decoder:
     return Stack(planes, header, at_resolution([header], reading.resolution), range(len(planes)))
 
 
-def described_by(bands: list[Band], dtype: np.dtype) -> Header:
-    """A header that `Stack` gives its size and place."""
-    return Header(1, 1, dtype, bands)
+def merged_notes(names: Iterable[str], images: Collection[RasterInfo]) -> list[str]:
+    """Give each of the images' notes once, with their names unless it holds for all of them."""
+    owners = defaultdict(list)
+    for name, info in zip(names, images, strict=True):
+        for note in info.notes:
+            owners[note].append(name)
+    return [
+        note if len(named) == len(images) else f"{listed(named)}: {note}"
+        for note, named in owners.items()
+    ]
 
 
 def grid_of(header: Header) -> tuple:
@@ -104,11 +112,12 @@ def pixel_size(header: Header) -> float:
     """In metres, taking any unit of length for the metre."""
     place = header.georeference
     a, _, _, d, _, _ = place.transform or [1.0, 0, 0, 0, 1, 0]
-    return float(np.hypot(a, d)) * _metres_in_a_unit(place)
+    unit = _METRES_IN_A_DEGREE if (place.crs or "").startswith("GEOG") else 1
+    return float(np.hypot(a, d)) * unit
 
 
 def at_resolution(headers: list[Header], metres: float) -> Header:
-    """The grid of one of them, or else one with the corner of the finest."""
+    """Return the grid that has this pixel size, or make one from the finest grid's corner."""
     finest = min(headers, key=pixel_size)
     if not finest.georeference.transform:
         raise InputError("`resolution` needs an image with a geotransform, and this one has none.")
@@ -123,10 +132,6 @@ def at_resolution(headers: list[Header], metres: float) -> Header:
     if not height or not width:
         raise InputError(f"`resolution={metres:g}` is in metres, and is larger than the image.")
     return replace(finest, height=height, width=width, georeference=place)
-
-
-def _metres_in_a_unit(place: Georeference) -> float:
-    return _METRES_IN_A_DEGREE if (place.crs or "").startswith("GEOG") else 1
 
 
 def _costliest_block(headers: list[Header], target: Header) -> tuple[int, int]:

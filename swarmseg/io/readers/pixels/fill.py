@@ -1,6 +1,9 @@
-"""Fill that a file does not declare. It is a customary value, far from every measurement."""
+"""Telling from values what a file does not declare: fill, a collar, and whether alpha hides."""
 
 import numpy as np
+
+from swarmseg.core.tiles import Grid, Window
+from swarmseg.io.readers.decoder import Decoder
 
 _IMPOSSIBLE = [
     *(-999, -999.9, -9999, -9999.9, -99999, -999999, -32767, -32768, -(2**31)),
@@ -14,6 +17,8 @@ _LEAST_SHARE_AT_HIGHEST = 0.01
 _TOLERANCE = 1e-6
 _FEWEST_LEVELS = 16  # of measurements; fewer are codes or a drawing
 _FEWEST_IN_A_PATCH = 32
+_PROBE_SIDE, _PROBES_ACROSS = 128, 8
+_CORNER_SIDE = 8
 
 
 def is_fill(band: np.ndarray, value: float) -> np.ndarray:
@@ -91,3 +96,52 @@ def zero_is_fill(values: np.ndarray) -> bool:
     return gap > max(bright / 200, 4 * (values.dtype.kind != "f")) and (
         is_patch or gap > dark - gap
     )
+
+
+def has_collar(decoder: Decoder, bands: list[int], unless_dark: bool) -> bool:
+    """Whether a corner pixel is 0 in all these bands, and perhaps not as dark ground is."""
+    header = decoder.header
+    corners = [Window(y, x, 1, 1) for y in (0, header.height - 1) for x in (0, header.width - 1)]
+    # One band settles most corners, and in a scene each further band is another file to decode.
+    groups = [bands] if header.sequential else [bands[:1], bands[1:]]
+    return any(
+        not any(decoder.read(corner, group).pixels.any() for group in groups)
+        and not (unless_dark and _is_dark_ground(decoder, bands, corner))
+        for corner in corners
+    )
+
+
+def _is_dark_ground(decoder: Decoder, bands: list[int], corner: Window) -> bool:
+    """There, most pixels nearby are not black, though many are 0 in one band or another."""
+    around = Grid.square(decoder.header.height, decoder.header.width, 1).grow(corner, _CORNER_SIDE)
+    is_zero = decoder.read(around, bands).pixels.reshape(len(bands), -1) == 0
+    is_black = is_zero.all(axis=0)
+    return is_black.mean() < 0.5 and bool((is_zero[:, ~is_black].mean(axis=1) > 0.1).all())
+
+
+def alpha_is_data(decoder: Decoder, alpha: int) -> bool:
+    """Whether the band is mostly neither clear nor opaque, on a fixed lattice of windows."""
+    header = decoder.header
+    opaque = [255, 2 ** (header.bits or 8 * header.dtype.itemsize) - 1, 2**15 - 1]
+    bands = sorted({0, alpha})
+    partial = counted = 0
+    for top, height in _probes(header.height):
+        # A strip is decoded whole in any case.
+        is_stripped = header.block[1] >= header.width
+        for left, width in [(0, header.width)] if is_stripped else _probes(header.width):
+            pixels = decoder.read(Window(top, left, height, width), bands).pixels
+            values = pixels[-1][pixels.any(axis=0)]  # a black collar says nothing either way
+            is_extreme = (values == 0) | (values == 1)
+            for value in opaque:
+                is_extreme |= values == value
+            partial += values.size - np.count_nonzero(is_extreme)
+            counted += values.size
+    return 2 * partial > counted
+
+
+def _probes(length: int) -> list[tuple[int, int]]:
+    step = length // _PROBES_ACROSS
+    if step <= _PROBE_SIDE:
+        return [(0, length)]
+    first = (step - _PROBE_SIDE) // 2
+    return [(first + index * step, _PROBE_SIDE) for index in range(_PROBES_ACROSS)]

@@ -1,6 +1,6 @@
 """A decoder of any format as a `Raster`: the chosen bands, and which pixels are valid."""
 
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -15,19 +15,15 @@ from swarmseg.io.readers.bands.choosing import (
     roles_of,
 )
 from swarmseg.io.readers.decoder import QUALITY, Decoder, check_size, decoding
-from swarmseg.io.readers.pixels import quality, validity, windows
+from swarmseg.io.readers.pixels import fill, quality, windows
 from swarmseg.io.readers.pixels.margins import Margins
 from swarmseg.io.readers.pixels.screening import screen
-from swarmseg.io.readers.pixels.valid_pixels import ValidPixels
-
-if TYPE_CHECKING:
-    from swarmseg.settings.reading import Reading
+from swarmseg.io.readers.pixels.valid_pixels import NodataSetting, ValidPixels
+from swarmseg.settings.reading import Reading
 
 
-def as_stored(**changes: Any) -> "Reading":
+def as_stored(**changes: Any) -> Reading:
     """Settings under which every band is read, and nothing is guessed."""
-    from swarmseg.settings.reading import Reading
-
     plain: dict[str, Any] = {"bands": ["all"], "keep_fill": True, "gaps": "drop"}
     return Reading.model_construct(**plain | changes)
 
@@ -36,7 +32,7 @@ class ImageRaster(Raster):
     def __init__(
         self,
         decoder: Decoder,
-        reading: "Reading | None" = None,
+        reading: Reading | None = None,
         *,
         tile: int | None = None,
         probe: bool = True,
@@ -97,7 +93,7 @@ class ImageRaster(Raster):
         for index, band in enumerate(header.bands):
             if band.colour != "alpha" or index in asked or index == 0 or band.role or band.flags:
                 continue
-            if header.alpha_may_be_data and validity.alpha_is_data(decoder, index):
+            if header.alpha_may_be_data and fill.alpha_is_data(decoder, index):
                 self._notes.append(
                     f"Band {index + 1} is tagged as alpha, but is mostly neither clear nor opaque, "
                     "so it is taken as data, such as near infrared."
@@ -117,12 +113,12 @@ class ImageRaster(Raster):
             if reason
         ]
 
-    def _note_nodata(self, setting: validity.NodataSetting) -> None:
+    def _note_nodata(self, setting: NodataSetting) -> None:
         own = sorted({f"{band.nodata:g}" for band in self.header.bands if band.nodata is not None})
         if setting is not None and own:
             self._notes.append(f"`nodata={setting}` replaces the file's {', '.join(own)}.")
 
-    def _hide_colours(self, alphas: list[int], reading: "Reading", find_collar: bool) -> None:
+    def _hide_colours(self, alphas: list[int], reading: Reading, find_collar: bool) -> None:
         header, pixels = self.header, self.pixels
         stored = [index for index in range(len(header.bands)) if index not in alphas]
         data = [index for index in stored if header.bands[index].left_out != QUALITY] or stored
@@ -137,7 +133,7 @@ class ImageRaster(Raster):
         elif (
             find_collar
             and len(data) > 1
-            and validity.has_collar(pixels.decoder, data, unless_dark=not reading.keep_fill)
+            and fill.has_collar(pixels.decoder, data, unless_dark=not reading.keep_fill)
         ):
             pixels.hidden_colours.append(dict.fromkeys(data, 0))
             self._notes.append(
@@ -164,7 +160,7 @@ class ImageRaster(Raster):
             "`mask_clouds=false` keeps it.",
         )
 
-    def _describe(self, reading: "Reading", file_name: str) -> RasterInfo:
+    def _describe(self, reading: Reading, file_name: str) -> RasterInfo:
         header = self.header
         names = names_of(header.bands)
         chosen = [header.bands[index] for index in self.pixels.bands]

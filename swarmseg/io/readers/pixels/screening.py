@@ -1,24 +1,20 @@
 """What only an image's pixels can tell: untagged fill, empty bands and gaps."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from swarmseg.core.errors import EmptyImageError, listed
 from swarmseg.io.readers.bands.choosing import names_of
 from swarmseg.io.readers.pixels import fill, probing
 from swarmseg.io.readers.pixels.gaps import GapFiller
-
-if TYPE_CHECKING:
-    from swarmseg.io.readers.pixels.valid_pixels import ValidPixels
-    from swarmseg.settings.reading import Reading
+from swarmseg.io.readers.pixels.valid_pixels import ValidPixels
+from swarmseg.settings.reading import Reading
 
 _MOST_LOST = 0.1
 _MOST_CHANNELS = 4  # of a picture or a micrograph, in which black is data
 
 
 def screen(
-    source: "ValidPixels", reading: "Reading", may_drop: bool, notes: list[str]
+    source: ValidPixels, reading: Reading, may_drop: bool, notes: list[str]
 ) -> GapFiller | None:
     """Tell `source` of its fill and take away its empty bands. Returns what fills its gaps."""
     header, n_bands = source.header, len(source.bands)
@@ -46,7 +42,7 @@ def screen(
 
 
 def _find_fill(
-    source: "ValidPixels", values: np.ndarray, present: np.ndarray, is_scene: bool, notes: list[str]
+    source: ValidPixels, values: np.ndarray, present: np.ndarray, is_scene: bool, notes: list[str]
 ) -> None:
     """Clears `present` where it finds some."""
     header, seen = source.header, set()
@@ -80,7 +76,7 @@ def _find_fill(
 
 
 def _drop_empty_bands(
-    source: "ValidPixels",
+    source: ValidPixels,
     values: np.ndarray,
     present: np.ndarray,
     black_is_data: bool,
@@ -111,7 +107,7 @@ def _share_lacking(present: np.ndarray) -> float:
     return 1 - np.count_nonzero(present.all(axis=0)) / n_with_some if n_with_some else 0
 
 
-def _fill_gaps(source: "ValidPixels", was_screened: bool, notes: list[str]) -> GapFiller | None:
+def _fill_gaps(source: ValidPixels, was_screened: bool, notes: list[str]) -> GapFiller | None:
     values, present = probing.look(source.read_each, source.header, len(source.bands), closely=True)
     share = _share_lacking(present)
     if not present.any() or (not share and probing.is_small(source.header, len(values))):

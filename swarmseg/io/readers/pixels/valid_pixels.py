@@ -1,18 +1,21 @@
 """Reading some bands of a decoder together with everything that hides their pixels."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import Literal
 
 import numpy as np
 
 from swarmseg.core.tiles import Grid, Window
 from swarmseg.io.products import Flags
 from swarmseg.io.readers.bands.choosing import declared_rgb
-from swarmseg.io.readers.decoder import Decoded, Decoder, decoding
-from swarmseg.io.readers.pixels import quality, validity, windows
+from swarmseg.io.readers.decoder import Band, Decoded, Decoder, decoding
+from swarmseg.io.readers.pixels import fill, quality, windows
+from swarmseg.settings.reading import Reading
 
-if TYPE_CHECKING:
-    from swarmseg.settings.reading import Reading
+NodataSetting = float | Literal["none"] | None
+
+# GIS programs fill gaps with the largest float, and often tag it rounded or not at all.
+_NEAR_FLOAT32_LIMIT, _NEAR_FLOAT64_LIMIT = 3.39e38, 1.79e308
 
 
 class ValidPixels:
@@ -24,7 +27,7 @@ class ValidPixels:
         dtype: np.dtype,
         bands: list[int],
         alphas: list[int],
-        reading: "Reading",
+        reading: Reading,
     ) -> None:
         self.decoder, self.header, self.dtype = decoder, decoder.header, dtype
         self.bands, self._alphas = bands, alphas
@@ -77,10 +80,8 @@ class ValidPixels:
         bands: list[int],
         n_planes: int,
     ) -> tuple[np.ndarray, np.ndarray]:
-        described, present = (
-            self.header.bands,
-            np.ones((n_planes, window.height, window.width), bool),
-        )
+        described = self.header.bands
+        present = np.ones((n_planes, window.height, window.width), bool)
         with decoding():
             stored, mask = read(window, [*bands, *self._alphas, *self.quality_layers])
             pixels, alphas, layers = np.split(stored, [len(bands), len(bands) + len(self._alphas)])
@@ -88,10 +89,10 @@ class ValidPixels:
                 np.abs(pixels) if pixels.dtype.kind == "c" else pixels, self.dtype
             )
             for position, index in enumerate(bands):
-                validity.clear_missing(
+                _clear_missing(
                     present[position % n_planes],
                     pixels[position],
-                    validity.chosen_nodata(described[index], self._nodata),
+                    chosen_nodata(described[index], self._nodata),
                     self.fills.get(index, []),
                     keep_largest=self._nodata == "none",
                 )
@@ -121,3 +122,38 @@ class ValidPixels:
             for index, band in zip(others, self.decoder.read(window, others).pixels, strict=True):
                 differs |= band != colour[index]
         return differs
+
+
+def chosen_nodata(band: Band, setting: NodataSetting) -> float | None:
+    if setting is None:
+        return band.nodata
+    return None if setting == "none" else setting
+
+
+def _clear_missing(
+    valid: np.ndarray,
+    band: np.ndarray,
+    nodata: float | None,
+    fills: list[float],
+    keep_largest: bool,
+) -> None:
+    """Clear `valid` where the band is not finite, or is its nodata value or some fill."""
+    is_float = band.dtype.kind == "f"
+    low, high = (float(band.min()), float(band.max())) if is_float or fills else (0, 0)
+    if not -_NEAR_FLOAT32_LIMIT < low <= high < _NEAR_FLOAT32_LIMIT:
+        valid &= np.isfinite(band) if keep_largest else _is_ordinary(band)
+        if fills:
+            low, high = float(np.fmin.reduce(band, None)), float(np.fmax.reduce(band, None))
+    for value in fill.among(fills, low, high):
+        valid &= ~fill.is_fill(band, value)
+    largest = np.finfo(band.dtype if is_float else float).max.item()
+    if nodata is not None and abs(nodata) <= largest and (is_float or nodata == int(nodata)):
+        valid &= band != (nodata if is_float else int(nodata))
+
+
+def _is_ordinary(band: np.ndarray) -> np.ndarray:
+    size = np.abs(band)
+    is_ordinary = size < _NEAR_FLOAT32_LIMIT
+    if band.dtype == np.float64:
+        is_ordinary |= (size > 1.01 * _NEAR_FLOAT32_LIMIT) & (size < _NEAR_FLOAT64_LIMIT)
+    return is_ordinary
