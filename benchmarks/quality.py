@@ -17,7 +17,7 @@ from sklearn.metrics.cluster import contingency_matrix
 import swarmseg
 from swarmseg.io import readers
 from swarmseg.maps.regions.connected import label_regions
-from swarmseg.metrics.agreement import best_pairs, compare_partitions, pair_scores
+from swarmseg.metrics.grading import best_pairs, compare_partitions, pair_scores
 from swarmseg.settings import Settings
 
 NOISE_ROWS: dict[str, dict[str, Any]] = {

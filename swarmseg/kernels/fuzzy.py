@@ -15,8 +15,10 @@ from swarmseg.kernels.compiling import inline, kernel
 from swarmseg.kernels.lanes import (
     WIDTH,
     add_up,
+    exp2,
     larger,
     load,
+    log2,
     multiply_add,
     smaller,
     smallest,
@@ -24,7 +26,6 @@ from swarmseg.kernels.lanes import (
     store,
 )
 from swarmseg.kernels.nearest import distance_to
-from swarmseg.kernels.powers import exp2, log2
 
 _TINY = 1e-30  # keeps a point that lies on a centre from dividing 0 by 0
 _BLOCKS_IN_FLOAT32 = 32  # partial sums move to float64 this often

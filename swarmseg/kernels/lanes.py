@@ -4,6 +4,7 @@ LLVM lowers it to whatever the processor has (AVX-512, AVX2, NEON). `+ - * /` wo
 Lanes. Indices are flat, into C-contiguous float32 arrays, and are not checked.
 """
 
+import math
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -13,11 +14,15 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
-from swarmseg.kernels.compiling import intrinsic
+from swarmseg.kernels.compiling import inline, intrinsic
 
 WIDTH = 32
 _FLOATS = ir.VectorType(ir.FloatType(), WIDTH)
 _INTEGERS = ir.VectorType(ir.IntType(32), WIDTH)
+
+# LLVM has no logarithm or power for vectors. These series reach float32's precision.
+_LOG_SERIES = tuple(2 / math.log(2) / n for n in (9, 7, 5, 3, 1))
+_EXP_SERIES = tuple(math.log(2) ** n / math.factorial(n) for n in range(7, -1, -1))
 
 
 class _LanesType(types.Type):
@@ -206,3 +211,29 @@ def power_of_two(_: Any, whole: Any) -> Any:
 @intrinsic
 def nearest_whole(_: Any, a: Any) -> Any:
     return Lanes(Lanes), _emitting(lambda builder, a: call(builder, "rint", a))
+
+
+@inline
+def _series(x: Any, coefficients: tuple[float, ...]) -> Any:
+    total = splat(0.0)
+    for coefficient in coefficients:
+        total = multiply_add(total, x, splat(coefficient))
+    return total
+
+
+@inline
+def log2(x: Any) -> Any:
+    """Exactly 0 at 1. Anything below 2^-126 counts as that."""
+    x = larger(x, splat(2.0**-126))
+    whole = nearest_whole(multiply_add(bit_pattern(x), splat(2.0**-23), splat(-127.0)))
+    near_one = x * power_of_two(splat(0.0) - whole)
+    z = (near_one - splat(1.0)) / (near_one + splat(1.0))
+    return multiply_add(z, _series(z * z, _LOG_SERIES), whole)
+
+
+@inline
+def exp2(x: Any) -> Any:
+    """For x up to 127. Exactly 0 below -127."""
+    x = larger(x, splat(-127.0))
+    whole = nearest_whole(x)
+    return _series(x - whole, _EXP_SERIES) * power_of_two(whole)

@@ -1,6 +1,9 @@
 """Weighted K-means on packed points.
 
 `blocks` is (n_blocks, n_bands, WIDTH) and `weights` is (n_blocks * WIDTH,), both float32.
+A row of (k, n_bands + 2) `totals` is the weighted sum of a class's points, their weight and their
+number. `means` are the centres in float64, and `centres` their float32 copies.
+
 A round costs little more than its distances: only points that change class touch the sums, and a
 block is passed over until the centres have moved far enough for one of its points to change.
 """
@@ -10,13 +13,14 @@ from typing import NamedTuple
 import numpy as np
 
 from swarmseg.kernels.blocks import empty_lanes
-from swarmseg.kernels.classes import add_point, move_to_means, refill, transfer
 from swarmseg.kernels.compiling import inline, kernel
 from swarmseg.kernels.lanes import (
     WIDTH,
     add_up,
     first_lane,
     load,
+    not_less,
+    smaller,
     smallest,
     splat,
     square_root,
@@ -24,9 +28,14 @@ from swarmseg.kernels.lanes import (
     unequal,
 )
 from swarmseg.kernels.nearest import nearest_two
+from swarmseg.kernels.seeding import come_closer, copy_point
 
 _UNASSIGNED = -1.0
 _GAINS_TO_COME = 12  # a run seldom gains more than this many times its last round's gain
+
+# A point is worth a closer look if its second centre is at most this share farther than its first.
+_WIDEST_BORDER = 0.3
+_BANDS_BETWEEN_CHECKS = 8
 
 
 class Converged(NamedTuple):
@@ -123,9 +132,9 @@ def _iterate(
             if is_last:
                 costs[agent] = cost
                 break
-            gain, longest, n_empty = move_to_means(means, totals)
+            gain, longest, n_empty = _move_to_means(means, totals)
             drift += 2 * longest
-            jumped = n_empty > 0 and refill(blocks, weights, means, centres, totals, spare)
+            jumped = n_empty > 0 and _refill(blocks, weights, means, centres, totals, spare)
             is_pruned = cost - _GAINS_TO_COME * gain > ceiling
             is_last = not jumped and (is_pruned or gain <= tolerance * cost)
             if (
@@ -134,7 +143,7 @@ def _iterate(
                 and not (is_pruned or n_empty or passes == kept_for_others + 1)
             ):
                 passes -= 1
-                gain = transfer(blocks, weights, means, centres, labels, totals)
+                gain = _transfer(blocks, weights, means, centres, labels, totals)
                 jumped, is_last = True, gain <= tolerance * cost
     return passes
 
@@ -188,8 +197,152 @@ def _reassign(
                 changed &= changed - 1
                 weight = np.float64(weights[start + lane])
                 if weight > 0:
-                    add_point(totals, labels[start + lane], blocks, block, lane, weight, 1.0)
+                    _add_point(totals, labels[start + lane], blocks, block, lane, weight, 1.0)
                     if spare[lane] != _UNASSIGNED:
-                        add_point(totals, spare[lane], blocks, block, lane, -weight, -1.0)
+                        _add_point(totals, spare[lane], blocks, block, lane, -weight, -1.0)
         cost += bounds[block, 1]
     return cost
+
+
+@inline
+def _add_point(
+    totals: np.ndarray,
+    label: float,
+    blocks: np.ndarray,
+    block: int,
+    lane: int,
+    weight: float,
+    count: float,
+) -> None:
+    centre, n_bands = np.uintp(np.int32(label)), blocks.shape[1]
+    band = 0
+    while band < n_bands:
+        totals[centre, np.uintp(band)] += weight * blocks[block, np.uintp(band), np.uintp(lane)]
+        band += 1
+    totals[centre, np.uintp(n_bands)] += weight
+    totals[centre, np.uintp(n_bands + 1)] += count
+
+
+@inline
+def _move_to_means(means: np.ndarray, totals: np.ndarray) -> tuple[float, float, int]:
+    """Put each centre at its class's mean. Returns the gain, the longest move and the empties."""
+    gain, longest, n_empty = 0.0, 0.0, 0
+    for centre in range(len(means)):
+        weight, moved = totals[centre, -2], 0.0
+        if totals[centre, -1] == 0:
+            n_empty += 1
+        elif weight > 0:
+            for band in range(means.shape[1]):
+                mean = totals[centre, band] / weight
+                moved += (mean - means[centre, band]) * (mean - means[centre, band])
+                means[centre, band] = mean
+        gain += weight * moved
+        longest = moved if moved > longest else longest
+    return gain, np.sqrt(longest), n_empty
+
+
+@inline
+def _refill(
+    blocks: np.ndarray,
+    weights: np.ndarray,
+    means: np.ndarray,
+    centres: np.ndarray,
+    totals: np.ndarray,
+    errors: np.ndarray,
+) -> bool:
+    """Move each empty class's centre to the point with the largest weighted error, if any has."""
+    moved = False
+    for start in range(0, len(errors), WIDTH):
+        store(errors, start, splat(np.inf))
+    for centre in range(len(means)):
+        if totals[centre, -1]:
+            for band in range(means.shape[1]):
+                centres[centre, band] = means[centre, band]
+            come_closer(blocks, weights, centres, centre, errors, errors)
+    for centre in range(len(means)):
+        if not totals[centre, -1]:
+            worst = 0
+            for point in range(len(errors)):
+                worst = point if errors[point] > errors[worst] else worst
+            if errors[worst] > 0:
+                copy_point(blocks, worst, centres, centre)
+                come_closer(blocks, weights, centres, centre, errors, errors)
+                for band in range(means.shape[1]):
+                    means[centre, band], totals[centre, band] = centres[centre, band], 0
+                totals[centre, -2], moved = 0, True
+    return moved
+
+
+@kernel
+def _transfer(
+    blocks: np.ndarray,
+    weights: np.ndarray,
+    means: np.ndarray,
+    centres: np.ndarray,
+    labels: np.ndarray,
+    totals: np.ndarray,
+) -> float:
+    """Hartigan's rule: move each point that gains once both means follow it. Returns the gain.
+
+    A heavy point holds its own centre near, so plain K-means never lets it go.
+    """
+    gain, lightest = 0.0, np.inf
+    for centre in range(len(means)):
+        lightest = totals[centre, -2] if totals[centre, -2] < lightest else lightest
+    for block in range(len(blocks)):
+        _, best, second = nearest_two(blocks, block, centres)
+        border = smaller(
+            load(weights, block * WIDTH) * splat(2.5 / lightest), splat(_WIDEST_BORDER)
+        )
+        near = not_less(best + best * border, second)
+        while near:
+            lane = first_lane(near)
+            near &= near - 1
+            point = block * WIDTH + lane
+            weight, own = np.float64(weights[point]), np.intp(labels[point])
+            if 0 < weight < 0.99 * totals[own, -2]:
+                other, saving = _best_transfer(blocks, block, lane, weight, own, means, totals)
+                if saving > 0:
+                    gain, labels[point] = gain + saving, other
+                    _add_point(totals, np.float32(own), blocks, block, lane, -weight, -1.0)
+                    _add_point(totals, labels[point], blocks, block, lane, weight, 1.0)
+                    for band in range(means.shape[1]):
+                        means[own, band] = totals[own, band] / totals[own, -2]
+                        means[other, band] = totals[other, band] / totals[other, -2]
+    return gain
+
+
+@inline
+def _best_transfer(
+    blocks: np.ndarray,
+    block: int,
+    lane: int,
+    weight: float,
+    own: int,
+    means: np.ndarray,
+    totals: np.ndarray,
+) -> tuple[int, float]:
+    """The class that a point would burden least, and what moving it there would save."""
+    mass = totals[own, -2]
+    relief = _distance(blocks, block, lane, means, own, np.inf) * mass / (mass - weight)
+    burden, other = relief, own
+    for centre in range(len(means)):
+        mass = totals[centre, -2]
+        too_far = burden * (mass + weight) / mass if centre != own else 0.0
+        distance = _distance(blocks, block, lane, means, centre, too_far)
+        if distance < too_far:
+            burden, other = distance * mass / (mass + weight), centre
+    return other, weight * (relief - burden)
+
+
+@inline
+def _distance(
+    blocks: np.ndarray, block: int, lane: int, means: np.ndarray, centre: int, too_far: float
+) -> float:
+    """A point's squared distance to a mean, or some part of it that is `too_far` already."""
+    distance, band = 0.0, 0
+    while band < means.shape[1] and (band % _BANDS_BETWEEN_CHECKS or distance < too_far):
+        difference = blocks[block, np.uintp(band), lane] - means[centre, np.uintp(band)]
+        distance += difference * difference
+        band += 1
+    return distance

@@ -8,13 +8,13 @@ from swarmseg.kernels.lanes import (
     WIDTH,
     larger,
     load,
+    log2,
     multiply_add,
     smaller,
     splat,
     store,
     where_less,
 )
-from swarmseg.kernels.powers import log2
 from swarmseg.kernels.stored import load_converted
 
 _RUN = 8  # blocks that are read band by band

@@ -16,7 +16,7 @@ from swarmseg.core.raster import Georeference, Labels
 from swarmseg.io.writers.spool import plainly_named, scratch_beside
 from swarmseg.maps.areas import PixelAreas, pixel_areas
 from swarmseg.maps.legend import Legend
-from swarmseg.maps.tracing.sweep import Polygons, trace_polygons
+from swarmseg.maps.tracing import Polygons, trace_polygons
 
 _PIXEL_COORDINATES = (1, 0, 0, 0, 1, 0)
 _one_writer = threading.Lock()  # GDAL's options and the filters of warnings are the whole process's

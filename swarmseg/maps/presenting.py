@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -11,16 +11,10 @@ from swarmseg.core.slices import LabelsSlice
 from swarmseg.maps.legend import Legend
 
 if TYPE_CHECKING:
+    from swarmseg.maps.map_figure import Borders
     from swarmseg.settings import Settings
 
 _MOST_NAMED_ZONES = 16
-
-
-class Borders(NamedTuple):
-    """Those of `area`, in columns and rows."""
-
-    lines: list[np.ndarray]  # each (n, 2)
-    names: dict[str, tuple[float, float]]  # where each zone's name goes
 
 
 def present(
@@ -65,12 +59,13 @@ def zone_rows(
     return measure_zones(labels, info.georeference, legend.names, boundary, settings.area_field)
 
 
-def borders(info: RasterInfo, settings: "Settings") -> Borders | None:
+def borders(info: RasterInfo, settings: "Settings") -> "Borders | None":
     if not settings.area:
         return None
     import shapely
 
     from swarmseg.io.boundary import read_boundary
+    from swarmseg.maps.map_figure import Borders
     from swarmseg.maps.zones import zone_names
 
     boundary = read_boundary(settings.area)

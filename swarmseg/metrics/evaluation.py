@@ -7,8 +7,7 @@ from swarmseg.core.errors import EmptyImageError, InputError
 from swarmseg.core.scores import ALWAYS, REGION_SCORES, SCORES, TRUTH_SCORES
 from swarmseg.metrics.case import Agreement, Case, Evaluation, Scores
 from swarmseg.metrics.classes import Errors, Sizes, class_records, psnr
-from swarmseg.metrics.fuzzy import FuzzyValidity
-from swarmseg.metrics.objective import Objective
+from swarmseg.metrics.objective import FuzzyValidity, Objective
 from swarmseg.metrics.records import ClassRecord
 from swarmseg.metrics.scan import Scorer, scan
 from swarmseg.metrics.separation import Separation, closest_pairs

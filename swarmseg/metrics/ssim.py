@@ -7,8 +7,7 @@ import numpy as np
 from swarmseg.core.tiles import Window
 from swarmseg.kernels.compiling import inline, kernel
 from swarmseg.metrics.case import Case
-from swarmseg.metrics.sampled import MeanScorer, side_by_side
-from swarmseg.metrics.scan import Piece, for_kernel
+from swarmseg.metrics.scan import MeanScorer, Piece, for_kernel, side_by_side
 
 _RADIUS = 5
 _TAPS = 2 * _RADIUS + 1

@@ -8,16 +8,17 @@ import numpy as np
 from swarmseg.core.errors import InputError
 from swarmseg.core.raster import Labels
 from swarmseg.maps.regions.connected import label_regions
-from swarmseg.metrics.agreement import compare_partitions
 from swarmseg.metrics.case import Agreement, Case
-from swarmseg.metrics.colour_codes import NEAR, class_of_each, unpack
-from swarmseg.metrics.grading import Counts, grade
+from swarmseg.metrics.grading import Counts, compare_partitions, grade
 from swarmseg.metrics.overlaps import (
     MOST_CLASSES,
+    NEAR,
     Overlaps,
     Recoded,
+    class_of_each,
     count_overlaps,
     too_many_values,
+    unpack,
 )
 from swarmseg.metrics.records import ClassRecord
 from swarmseg.metrics.reference import category_names, open_reference, read_annotators

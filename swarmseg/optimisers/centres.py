@@ -8,8 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from swarmseg.optimisers.operators import Swarm
-from swarmseg.optimisers.problem import Problem
-from swarmseg.optimisers.tracked import Finished, Tracked
+from swarmseg.optimisers.tracked import Finished, Problem, Tracked
 
 
 class Stopping(NamedTuple):

@@ -8,8 +8,7 @@ from numpy.random import Generator
 
 from swarmseg.optimisers.base import Optimiser, Progress
 from swarmseg.optimisers.operators import Swarm
-from swarmseg.optimisers.problem import Problem
-from swarmseg.optimisers.tracked import Finished, Tracked
+from swarmseg.optimisers.tracked import Finished, Problem, Tracked
 
 
 class Solvable(Problem):

@@ -7,8 +7,7 @@ from numpy.random import Generator
 
 from swarmseg.optimisers.centres import LocalProblem, Stopping
 from swarmseg.optimisers.operators import Swarm, random_indices
-from swarmseg.optimisers.problem import Problem
-from swarmseg.optimisers.tracked import WORST_COST
+from swarmseg.optimisers.tracked import WORST_COST, Problem
 
 _STEP_SIZES = math.log(0.002), math.log(0.2)  # as shares of the box's width
 

@@ -1,5 +1,6 @@
-"""K-means from k distinct random pixels: the papers' baseline (Lloyd, 1982)."""
+"""The baselines: K-means or fuzzy C-means from plain starts, with no swarm."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,7 +14,10 @@ from swarmseg.optimisers.tracked import Tracked
 
 @dataclass(frozen=True, kw_only=True)
 class KMeans(Optimiser):
-    """An iteration is one whole run from a new start, so a budget buys more starts."""
+    """K-means from k distinct random pixels (Lloyd, 1982).
+
+    An iteration is one whole run from a new start, so a budget buys more starts.
+    """
 
     iterations: int = iterations_of(1)
     rounds: int = parameter(300, "The most rounds of K-means or FCM from one start.", 1, 10**6)
@@ -35,3 +39,31 @@ class KMeans(Optimiser):
     def price(self, problem: CentreProblem) -> int:
         """The evaluations that one proposal takes."""
         return 0
+
+
+def n_trials(k: int) -> int:
+    return 2 + int(math.log(k))
+
+
+@dataclass(frozen=True, kw_only=True)
+class KMeansPlusPlus(KMeans):
+    """The best of ten runs from greedy k-means++ starts (Arthur & Vassilvitskii, 2007)."""
+
+    iterations: int = iterations_of(10)
+
+    def propose(self, n: int, problem: CentreProblem, rng: Generator) -> np.ndarray:
+        return problem.kmeans_plusplus(n, n_trials(problem.k), rng)
+
+    def price(self, problem: CentreProblem) -> int:
+        return n_trials(problem.k) + 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class FuzzyCMeans(KMeans):
+    """Starts from random memberships (Bezdek, 1981). A fuzzy problem's local search is FCM."""
+
+    def propose(self, n: int, problem: CentreProblem, rng: Generator) -> np.ndarray:
+        return problem.random_partition(n, rng)
+
+    def price(self, problem: CentreProblem) -> int:
+        return 1

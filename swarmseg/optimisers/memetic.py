@@ -9,7 +9,7 @@ from numpy.random import Generator
 
 from swarmseg.optimisers.base import Optimiser, Progress, iterations_of, parameter, population_of
 from swarmseg.optimisers.centres import LocalProblem, Stopping, descend
-from swarmseg.optimisers.kmeanspp import n_trials
+from swarmseg.optimisers.kmeans import n_trials
 from swarmseg.optimisers.operators import Swarm, partners
 from swarmseg.optimisers.tracked import Tracked
 

@@ -10,9 +10,7 @@ from swarmseg.optimisers import external
 from swarmseg.optimisers.base import Optimiser, checked, declared_values
 from swarmseg.optimisers.exact import Exact
 from swarmseg.optimisers.external import as_optimiser
-from swarmseg.optimisers.fcm import FuzzyCMeans
-from swarmseg.optimisers.kmeans import KMeans
-from swarmseg.optimisers.kmeanspp import KMeansPlusPlus
+from swarmseg.optimisers.kmeans import FuzzyCMeans, KMeans, KMeansPlusPlus
 from swarmseg.optimisers.memetic import Memetic
 from swarmseg.optimisers.niches import PeakFinder
 from swarmseg.optimisers.registry import OPTIMISERS, PEAK_FINDERS

@@ -12,8 +12,8 @@ from numpy.typing import ArrayLike
 from swarmseg.core.errors import InputError, SettingsError, suggestion
 from swarmseg.optimisers import external, loop
 from swarmseg.optimisers.base import Optimiser, checked, declared_values, parameter
-from swarmseg.optimisers.problem import Problem
 from swarmseg.optimisers.registry import OPTIMISERS
+from swarmseg.optimisers.tracked import Problem
 
 MAX_BOUND = 1e100  # squared distances must stay finite
 

@@ -36,11 +36,11 @@ def _measure_images(work: Work, name: str) -> None:
 def _measure_without_images(work: Work, name: str) -> Done:
     experiment, settings = EXPERIMENTS[name], work.settings(name)
     if experiment.kind == "generated":
-        from swarmseg.papers.measuring.generated import find_known_k as measure
+        from swarmseg.papers.measuring.synthetic import find_known_k as measure
     elif experiment.kind == "growth":
-        from swarmseg.papers.measuring.growth import time_growth as measure
+        from swarmseg.papers.measuring.synthetic import time_growth as measure
     else:
-        from swarmseg.papers.measuring.functions import minimise_functions as measure
+        from swarmseg.papers.measuring.synthetic import minimise_functions as measure
     return Done({"rows": list(measure(experiment, settings))})
 
 

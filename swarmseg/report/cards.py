@@ -1,16 +1,19 @@
 """What the page shows of each image. Detail shrinks as the number of maps grows."""
 
+import io
 import math
+from base64 import b64encode
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import Any, NamedTuple
+
+from markupsafe import Markup
 
 from swarmseg.metrics.records import ClassRecord, MapRecord
 from swarmseg.metrics.sheets import Sheet
-from swarmseg.report.charts.curves import spectra_chart
-from swarmseg.report.charts.drawing import Drawing
+from swarmseg.report.charts import spectra_chart
 from swarmseg.report.classes import (
     Sizes,
     closest_pairs,
@@ -18,9 +21,10 @@ from swarmseg.report.classes import (
     held_classes,
     largest_classes,
 )
-from swarmseg.report.embedding import Embedded, embed
 from swarmseg.report.grouping import group_by, score_of
 from swarmseg.report.reference import Reference
+
+SMALLEST_SIDE = 48
 
 # What the whole page may hold. The tables and the files beside it always hold everything.
 MOST_CARDS = 1000
@@ -33,6 +37,39 @@ TABLE_CELLS = 150_000
 
 MOST_SPECTRA = 32  # more lines than these hide each other
 DOMINANT_SHARE = 0.95
+
+
+class Embedded(NamedTuple):
+    uri: str
+    scale: float  # its width over that of the file
+
+
+def embed(path: Path, allowance: int) -> Embedded:
+    """A JPEG picture or a PNG map, scaled down if its file is larger than the allowance."""
+    kind = "png" if path.suffix == ".png" else "jpeg"
+    content, scale = path.read_bytes(), 1.0
+    if len(content) > allowance:
+        content, scale = _shrink(content, kind, allowance)
+    return Embedded(f"data:image/{kind};base64,{b64encode(content).decode()}", scale)
+
+
+def _shrink(original: bytes, kind: str, allowance: int) -> tuple[bytes, float]:
+    from PIL import Image
+
+    # Averaging a map's pixels would show colours that belong to no class.
+    resampling = Image.Resampling.NEAREST if kind == "png" else Image.Resampling.BILINEAR
+    content, scale = original, 1.0
+    while len(content) > allowance:
+        scale *= 0.85 * math.sqrt(allowance / len(content))
+        with Image.open(io.BytesIO(original)) as image:
+            longest = max(image.size)
+            side = max(SMALLEST_SIDE, round(scale * longest))
+            image.thumbnail((side, side), resampling, reducing_gap=1 if kind == "jpeg" else None)
+            image.save(buffer := io.BytesIO(), kind)
+        content = buffer.getvalue()
+        if side == SMALLEST_SIDE:
+            break
+    return content, min(1, side / longest)
 
 
 @dataclass(frozen=True)
@@ -75,7 +112,7 @@ class Panel:
         return {kind: embed(self._results / fields[kind], size) for kind in kinds}
 
     @property
-    def spectra(self) -> Drawing:
+    def spectra(self) -> Markup:
         drawn = largest_classes(self.classes, MOST_SPECTRA)
         return spectra_chart(drawn, self.record["band_names"], self._allowance.points // len(drawn))
 

@@ -5,16 +5,17 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from statistics import median, median_high
 
+from markupsafe import Markup
+
 from swarmseg.metrics.records import MapRecord
-from swarmseg.report.charts.curves import convergence_chart
-from swarmseg.report.charts.drawing import Drawing
+from swarmseg.report.charts import convergence_chart
 from swarmseg.report.grouping import group_by, objective_name, percent_above, rival_name
 
 Curve = Sequence[tuple[float, float]]
 POINTS = 40
 
 
-def convergence_charts(records: Sequence[MapRecord]) -> list[Drawing]:
+def convergence_charts(records: Sequence[MapRecord]) -> list[Markup]:
     """Outside a study: a chart for each kind of objective that has traces."""
     kinds = {
         name: convergence_curves(runs) for name, runs in group_by(records, objective_name).items()

@@ -6,7 +6,6 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from swarmseg.report import formats
-from swarmseg.report.charts.svg import to_svg
 
 _HERE = Path(__file__).parent
 _SHARED = ("base.css", "elements.js", "colours.js", "camera.js", "gestures.js", "panes.js")
@@ -33,7 +32,6 @@ def environment() -> Environment:
         counted=formats.counted,
         setting=formats.setting,
         prose=formats.prose,
-        svg=lambda drawing: Markup(to_svg(drawing)),
     )
     return made
 

@@ -4,11 +4,26 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from swarmseg.core.files import write_csv
 from swarmseg.core.layout import METRICS, REPORT, TRACES
 from swarmseg.core.ownership import discard_others
+from swarmseg.core.scores import SCORES
 from swarmseg.metrics.records import MapRecord, Skipped
 from swarmseg.report.grouping import is_study
-from swarmseg.report.tables import write_metrics, write_traces
+
+LEADING_COLUMNS = (
+    "image", "method", "clusters", "seed", "bands", "valid_pixels", "objective_before", "objective",
+    "evaluations", "seconds", "psnr", "ssim", "fsim", "labels", "model",
+)  # fmt: skip
+METRICS_COLUMNS = (
+    *LEADING_COLUMNS,
+    *(score for score in SCORES if score not in LEADING_COLUMNS),
+    "clusters_asked",
+    "run",
+    "estimated",
+    "variant",
+)
+TRACE_COLUMNS = ("image", "method", "clusters_asked", "seed", "evaluations", "objective", "variant")
 
 
 def write_report(
@@ -24,14 +39,37 @@ def write_report(
     page, metrics, traces = results / REPORT, results / METRICS, results / TRACES
     write_metrics(metrics, records)
     write_traces(traces, records)
-    contests, study_files = [], []
+    charts, study_files = {}, []
     if is_study(records):
         # SciPy and matplotlib take longer to import than a single run's report takes to write.
         from swarmseg.report.study.contests import find_contests
+        from swarmseg.report.study.figures import contest_figures
         from swarmseg.report.study.files import write_study
 
-        contests = find_contests(records, results)
-        study_files = write_study(results / "study", contests)
+        charts = contest_figures(find_contests(records, results))
+        study_files = write_study(results / "study", charts)
     discard_others(results / "study", study_files)
-    write_page(page, records, skipped, settings, contests)
+    write_page(page, records, skipped, settings, charts)
     return [page, metrics, traces, *study_files]
+
+
+def write_metrics(path: Path, records: Sequence[MapRecord]) -> None:
+    rows = (
+        {
+            **record,
+            **record["scores"],
+            "bands": len(record["band_names"]),
+            "estimated": " ".join(record["estimated"]),
+        }
+        for record in records
+    )
+    write_csv(path, METRICS_COLUMNS, rows)
+
+
+def write_traces(path: Path, records: Sequence[MapRecord]) -> None:
+    rows = (
+        {**record, "evaluations": round(count), "objective": cost}
+        for record in records
+        for count, cost in record["trace"]
+    )
+    write_csv(path, TRACE_COLUMNS, rows)

@@ -12,7 +12,7 @@ from swarmseg.kernels.atrous import smooth
 from swarmseg.model import classifiers
 from swarmseg.model.classifiers.mixture import Mixture
 from swarmseg.model.features import Scaling
-from swarmseg.model.features.compression import Compression
+from swarmseg.model.features.scaling import Compression
 from swarmseg.model.mixture_fitting import fit_mixture
 from tests.rasters import MemoryRaster
 

@@ -11,10 +11,10 @@ from hypothesis.extra.numpy import array_shapes, arrays
 
 from swarmseg.core.errors import InputError
 from swarmseg.core.raster import ArrayLabels, Georeference
+from swarmseg.maps import tracing
 from swarmseg.maps.areas import PixelAreas
 from swarmseg.maps.legend import Legend
 from swarmseg.maps.polygons import write_polygons
-from swarmseg.maps.tracing import sweep
 from tests.disks import room_for
 
 UTM = Georeference(pyproj.CRS(32633).to_wkt(), [10, 0, 500_000, 0, -10, 5_000_000])
@@ -34,7 +34,7 @@ def speckle(side, shares=(0.05, 0.6, 0.25, 0.1)):
 
 def assert_traced_as_by_gdal(classes):
     batches = list(
-        sweep.trace_polygons(ArrayLabels(classes, 3), (1, 0, 0, 0, 1, 0), PixelAreas.all_equal(1))
+        tracing.trace_polygons(ArrayLabels(classes, 3), (1, 0, 0, 0, 1, 0), PixelAreas.all_equal(1))
     )
     labels, pixels, _, wkb = map(np.concatenate, zip(*batches, strict=True))
     polygons = shapely.from_wkb(wkb)
@@ -57,7 +57,7 @@ def test_small_maps_give_gdals_polygons(classes):
 def test_speckle_gives_gdals_polygons_however_often_corners_are_reused(
     monkeypatch, corners_in_a_batch
 ):
-    monkeypatch.setattr(sweep, "_CORNERS_IN_A_BATCH", corners_in_a_batch)
+    monkeypatch.setattr(tracing, "_CORNERS_IN_A_BATCH", corners_in_a_batch)
     assert_traced_as_by_gdal(speckle(120))
 
 
@@ -74,7 +74,7 @@ def test_a_chessboard_gives_a_square_for_each_pixel_and_none_for_nodata(tmp_path
 
 @pytest.mark.parametrize("transform", [(10, 0, 5e5, 0, -10, 5e6), (8, -6, 5e5, 6, 8, 5e6)])
 def test_polygons_burn_back_into_the_map_and_run_anticlockwise(tmp_path, monkeypatch, transform):
-    monkeypatch.setattr(sweep, "_CORNERS_IN_A_BATCH", 1000)
+    monkeypatch.setattr(tracing, "_CORNERS_IN_A_BATCH", 1000)
     classes = speckle(50)
     polygons, table = write(tmp_path / "a.gpkg", classes, Georeference(UTM.crs, list(transform)))
     shapes = zip(polygons, table["class"], strict=True)
@@ -127,7 +127,7 @@ def test_an_old_file_goes_with_the_edits_that_a_gis_left_beside_it(tmp_path):
 def test_running_out_of_space_raises_and_leaves_no_file(
     tmp_path, monkeypatch, share, corners_in_a_batch
 ):
-    monkeypatch.setattr(sweep, "_CORNERS_IN_A_BATCH", corners_in_a_batch)
+    monkeypatch.setattr(tracing, "_CORNERS_IN_A_BATCH", corners_in_a_batch)
     write(tmp_path / "whole.gpkg", speckle(100))
     with room_for(int(share * (tmp_path / "whole.gpkg").stat().st_size)), pytest.raises(OSError):
         write(tmp_path / "a.gpkg", speckle(100))
@@ -135,7 +135,7 @@ def test_running_out_of_space_raises_and_leaves_no_file(
 
 
 def test_a_region_too_intricate_to_store_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(sweep, "_MOST_CORNERS", 100)
+    monkeypatch.setattr(tracing, "_MOST_CORNERS", 100)
     with pytest.raises(InputError, match="majority"):
         write(tmp_path / "a.gpkg", speckle(60))
 

@@ -8,7 +8,7 @@ from scipy.io import loadmat
 from skimage.metrics import variation_of_information
 from sklearn import metrics
 
-from swarmseg.metrics.agreement import best_pairs, compare_partitions, pair_scores
+from swarmseg.metrics.grading import best_pairs, compare_partitions, pair_scores
 from tests.metrics.cases import judge, make_case
 
 

@@ -13,7 +13,7 @@ from skimage import data
 
 from swarmseg.core.raster import Georeference
 from swarmseg.core.scores import ALWAYS
-from swarmseg.metrics import sampled
+from swarmseg.metrics import scan
 from swarmseg.metrics.tables import write_tables
 from swarmseg.model.classifiers import NearestCentre
 from swarmseg.model.features.derived import Derived, Rescaled
@@ -57,7 +57,7 @@ def test_fuzzy_scores_of_a_huge_image_are_estimated(monkeypatch):
     labels[:50, :50] = 0
     case = make_case(pixels, labels, centres, 50, fuzziness=3.0)
     exact = judge(case, metrics="vpc,vpe")
-    monkeypatch.setattr(sampled, "EXACT_UP_TO_PIXELS", 0)
+    monkeypatch.setattr(scan, "EXACT_UP_TO_PIXELS", 0)
     every_window = judge(case, metrics="vpc,vpe")
     assert every_window.estimated == ["vpc", "vpe"]
     assert every_window.scores == pytest.approx(exact.scores)
@@ -179,7 +179,7 @@ def test_thumbnails_show_the_same_pixels_for_any_tile_size():
 
 
 def test_a_huge_image_is_read_once(monkeypatch):
-    monkeypatch.setattr(sampled, "EXACT_UP_TO_PIXELS", 0)
+    monkeypatch.setattr(scan, "EXACT_UP_TO_PIXELS", 0)
     case = make_case(*blotches(200, 200), 64, fuzziness=2.0)
     windows, read = [], case.raster.read
     monkeypatch.setattr(case.raster, "read", lambda window: windows.append(window) or read(window))

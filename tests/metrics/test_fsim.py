@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from skimage import data
 
-from swarmseg.metrics import fsim, reduction
+from swarmseg.metrics import fsim
 from tests.metrics.cases import (
     blotches,
     judge,
@@ -58,8 +58,8 @@ def test_very_many_bands_are_sampled_unless_the_exact_score_is_asked_for(monkeyp
 @pytest.mark.parametrize("shape", [(30, 2000), (2000, 30)])
 def test_a_very_long_strip_is_estimated_from_stretches(monkeypatch, shape):
     parts = blotches(*shape, n_bands=1)
-    monkeypatch.setattr(reduction, "_MOST_PIXELS", 50_000)
-    monkeypatch.setattr(reduction, "_STRETCH_PIXELS", 4000)
+    monkeypatch.setattr(fsim, "_MOST_PIXELS", 50_000)
+    monkeypatch.setattr(fsim, "_STRETCH_PIXELS", 4000)
     first, second = (judge(make_case(*parts, side), metrics="fsim") for side in (64, 1024))
     assert first.estimated == ["fsim"]
     assert first.scores["fsim"] == pytest.approx(second.scores["fsim"], abs=1e-6)

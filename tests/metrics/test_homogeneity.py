@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from skimage import data, measure
 
-from swarmseg.maps.regions import blocks
+from swarmseg.maps.regions import parts
 from tests.metrics.cases import blotches, judge, make_case, quantised, segmented
 
 NAMES = ["f", "f_prime", "q", "f_squared", "f_prime_squared", "q_squared"]
@@ -28,7 +28,7 @@ def test_a_u_shape_across_tiles_is_one_region(monkeypatch):
     labels = np.ones((32, 32), np.uint8)
     labels[2:30, 3:29], labels[:26, 7:25] = 2, 1
     pixels = np.where(labels == 1, 52, 203).astype(np.uint8)[None]
-    monkeypatch.setattr(blocks, "default_side", lambda n_bands: 8)
+    monkeypatch.setattr(parts, "default_side", lambda n_bands: 8)
     areas = np.bincount(labels.ravel())[1:]
     expected = np.sqrt(2) * ((areas * [2, 3]) ** 2 / np.sqrt(areas)).sum() / (1000 * 1024)
     assert region_scores(make_case(pixels, labels, [50, 200], 8))[0] == pytest.approx(expected)
@@ -42,5 +42,5 @@ def test_q_over_joined_regions_leaves_out_invalid_pixels(monkeypatch):
     areas, errors = np.bincount(regions)[1:], np.bincount(regions, distances.ravel())[1:]
     terms = errors**2 / (1 + np.log(areas)) + (np.bincount(areas)[areas] / areas) ** 2
     expected = np.sqrt(len(areas)) * terms.sum() / (10_000 * areas.sum())
-    monkeypatch.setattr(blocks, "default_side", lambda n_bands: 16)
+    monkeypatch.setattr(parts, "default_side", lambda n_bands: 16)
     assert region_scores(make_case(pixels, labels, centres))[2] == pytest.approx(expected)

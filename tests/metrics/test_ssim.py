@@ -6,7 +6,7 @@ from scipy.ndimage import binary_erosion
 from skimage import data
 from skimage.metrics import peak_signal_noise_ratio, structural_similarity
 
-from swarmseg.metrics import sampled
+from swarmseg.metrics import scan
 from tests.metrics.cases import blotches, judge, make_case, quantised, segmented
 
 
@@ -25,9 +25,9 @@ def library_ssim(first, second, span, **more):
 
 @pytest.fixture
 def all_are_huge(monkeypatch):
-    monkeypatch.setattr(sampled, "EXACT_UP_TO_PIXELS", 0)
-    monkeypatch.setattr(sampled, "_MOST_WINDOWS", 100)
-    monkeypatch.setattr(sampled, "_FEWEST_WINDOWS", 100)
+    monkeypatch.setattr(scan, "EXACT_UP_TO_PIXELS", 0)
+    monkeypatch.setattr(scan, "_MOST_WINDOWS", 100)
+    monkeypatch.setattr(scan, "_FEWEST_WINDOWS", 100)
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from swarmseg.core.errors import InputError
-from swarmseg.optimisers import checkpoint, minimise
+from swarmseg.optimisers import loop, minimise
 from swarmseg.optimisers.base import Optimiser
 from swarmseg.optimisers.functions import BENCHMARKS, sphere
 from swarmseg.optimisers.operators import scatter
@@ -87,7 +87,7 @@ class Mortal:
 @pytest.fixture
 def saved(tmp_path, monkeypatch):
     """Kills a search halfway, and gives the checkpoint that it left."""
-    monkeypatch.setattr(checkpoint, "SECONDS_BETWEEN_SAVES", 0)
+    monkeypatch.setattr(loop, "SECONDS_BETWEEN_SAVES", 0)
 
     def kill(name, life, **options):
         with pytest.raises(Killed):
@@ -140,7 +140,7 @@ def test_another_searchs_checkpoint_is_ignored(change, saved):
 
 
 def test_a_short_search_writes_no_checkpoint(tmp_path, monkeypatch):
-    monkeypatch.setattr(checkpoint.time, "monotonic", lambda: 0.0)
+    monkeypatch.setattr(loop.time, "monotonic", lambda: 0.0)
     with pytest.raises(Killed):
         minimise(Mortal(200), BOX, "pso", checkpoint=tmp_path / "search")
     assert not list(tmp_path.iterdir())

@@ -12,7 +12,7 @@ from swarmseg.optimisers.base import Progress
 from swarmseg.optimisers.dnaf import NicheFishSwarm
 from swarmseg.optimisers.functions import BENCHMARKS, sphere
 from swarmseg.optimisers.gwo import GreyWolves
-from swarmseg.optimisers.halton import halton
+from swarmseg.optimisers.hmrfo import halton
 from swarmseg.optimisers.niches import find_niches
 from swarmseg.optimisers.operators import Swarm
 from swarmseg.optimisers.standalone import FunctionProblem

@@ -3,8 +3,8 @@ from skimage.measure import label
 
 from swarmseg.model.classifiers import Classified, NearestCentre
 from swarmseg.papers.measuring import repeats
-from swarmseg.papers.measuring.generated import noisy_colours
 from swarmseg.papers.measuring.images import count_regions
+from swarmseg.papers.measuring.synthetic import noisy_colours
 from tests.rasters import MemoryRaster
 
 

@@ -6,7 +6,7 @@ import pytest
 from PIL import Image, ImageColor
 
 from swarmseg.core.raster import Tile
-from swarmseg.report.embedding import embed
+from swarmseg.report.cards import embed
 from swarmseg.report.pictures import write_picture, write_preview
 from tests.rasters import MemoryRaster, stripes
 from tests.report.records import colours

@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import ExitStack
 from operator import call
@@ -17,7 +17,6 @@ from distributed.comm import CommClosedError
 
 from swarmseg.core.errors import RunError
 from swarmseg.core.parallel import slurm
-from swarmseg.core.parallel.tasks import Item, Items, Result
 
 _CONNECT_SECONDS = 15
 _SECONDS_WITHOUT_WORKERS = 40
@@ -49,17 +48,17 @@ class Cluster:
                 self._client = self._opened.enter_context(self._open())
             return self._client
 
-    def map(self, function: Callable[[Item], Result], items: Items[Item]) -> Iterator[Result]:
+    def map(self, function: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
         """Only a few tasks for each worker exist at a time, however many tiles there are."""
         client = self.connect()
         pending: deque[Future] = deque()
         try:
             # A task's result is sent once to each worker, and made again if its worker dies.
             shared = client.submit(lambda: function, pure=False, key=f"function-{uuid4().hex}")
-            for index in range(len(items)):
+            for index, item in enumerate(items):
                 if index % 64 == 0:
                     limit = _QUEUED_FOR_EACH_THREAD * max(sum(client.nthreads().values()), 2)
-                pending.append(client.submit(call, shared, items[index], pure=False))
+                pending.append(client.submit(call, shared, item, pure=False))
                 while len(pending) >= limit:
                     yield self._result(pending.popleft())
             while pending:

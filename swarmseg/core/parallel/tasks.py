@@ -25,6 +25,7 @@ class Items(Protocol[Listed]):
     """A list, a range or a `Grid`."""
 
     def __len__(self) -> int: ...
+    def __iter__(self) -> Iterator[Listed]: ...
     def __getitem__(self, index: int, /) -> Listed: ...
 
 
@@ -115,7 +116,7 @@ def _counted(results: Iterator[Result], total: int, title: str | None) -> Iterat
 def _one_by_one(
     function: Callable[[Item], Result], items: Items[Item], title: str | None
 ) -> Iterator[Result]:
-    return _counted((function(items[index]) for index in range(len(items))), len(items), title)
+    return _counted(map(function, items), len(items), title)
 
 
 def _on_threads(

@@ -1,19 +1,21 @@
 """Regions absorb their neighbours, cheapest first, by a rule that prices each border.
 
-This works on a part of a map. An open region may go on outside that part, so it can absorb others
-but is not itself absorbed, and what cannot be decided yet is left for a later, larger part.
+This happens first in each block, and then in each row of blocks, from the top. An open region may
+go on outside such a part, so it can absorb others but is not itself absorbed. What cannot be
+decided yet is left for a later, larger part, so the edges of blocks leave no line.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import chain, repeat
 
 import numpy as np
 
-from swarmseg.core.tiles import Window
+from swarmseg.core.tiles import Grid, Window
 from swarmseg.kernels.compiling import inline, kernel
-from swarmseg.maps.regions.connected import find_root
-from swarmseg.maps.regions.graph import RegionGraph
+from swarmseg.maps.regions.connected import find_root, label_regions
+from swarmseg.maps.regions.graph import RegionGraph, graph_of
+from swarmseg.maps.regions.parts import Part, join_row
 
 
 class Rule(ABC):
@@ -107,3 +109,36 @@ def _absorb(
     for region in range(len(areas)):
         roots[region] = find_root(roots, region)
     return roots, n_absorbed
+
+
+def settle_block(
+    classes: np.ndarray, window: Window, grid: Grid, rule: Rule
+) -> tuple[np.ndarray, Part]:
+    """The code of each of a block's pixels, and the regions that its codes leave undecided."""
+    ids, n_regions = label_regions(classes)
+    values = rule.values(window)
+    graph = graph_of(ids, n_regions, classes, values)
+    codes, undecided = _settle(Part.of_block(graph, ids, classes, values, window, grid), rule)
+    codes = np.insert(codes, 0, 0)
+    return codes.astype(np.min_scalar_type(codes.max())).take(ids), undecided
+
+
+def settle_rows(blocks: Iterable[Part], grid: Grid, rule: Rule) -> list[np.ndarray]:
+    """For each block, the class of each of its codes."""
+    undecided, rows = None, []
+    for row in zip(*[iter(blocks)] * grid.n_columns, strict=True):  # a row at a time
+        joined, numbers = join_row(undecided, row)
+        codes, undecided = _settle(joined, rule)
+        rows.append([codes.take(part) for part in numbers])
+    # A row's codes point into the next row, so classes are known from the last row upwards.
+    decided = table = np.arange(rule.n_classes + 1, dtype=np.uint16)
+    tables: list[np.ndarray] = []
+    while rows:
+        row_tables = [np.concatenate([decided, table.take(codes)]) for codes in rows.pop()]
+        table, tables = row_tables[0], row_tables[-grid.n_columns :] + tables
+    return tables
+
+
+def _settle(part: Part, rule: Rule) -> tuple[np.ndarray, Part]:
+    codes, undecided = settle(part.graph, part.open_regions(), rule)
+    return codes, part.with_graph(undecided, codes - rule.n_classes - 1)

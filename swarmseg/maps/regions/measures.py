@@ -8,10 +8,9 @@ import numpy as np
 from swarmseg.core.parallel import map_tasks
 from swarmseg.core.raster import Labels
 from swarmseg.core.tiles import Window
-from swarmseg.maps.regions.blocks import block_grid
 from swarmseg.maps.regions.connected import label_regions, region_areas, sum_by_region
 from swarmseg.maps.regions.graph import RegionGraph
-from swarmseg.maps.regions.parts import Part, join_row
+from swarmseg.maps.regions.parts import Part, block_grid, join_row
 
 Summary = TypeVar("Summary")
 

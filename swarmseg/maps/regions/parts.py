@@ -5,9 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from swarmseg.core.tiles import Grid, Window
+from swarmseg.core.raster import Labels
+from swarmseg.core.tiles import Grid, Window, default_side
 from swarmseg.maps.regions.connected import join_pairs
 from swarmseg.maps.regions.graph import RegionGraph, find_borders
+
+
+def block_grid(labels: Labels, n_bands: int = 1) -> Grid:
+    """Blocks in which this many bands fit, whatever the map's own tiles are."""
+    return Grid.square(labels.grid.height, labels.grid.width, default_side(n_bands))
 
 
 class Sides(NamedTuple):

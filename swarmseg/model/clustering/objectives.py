@@ -11,24 +11,24 @@ import numpy as np
 
 from swarmseg.core.errors import InputError, NotApplicableError
 from swarmseg.core.run import Run, short_name
-from swarmseg.model.clustering.one_band import require_one_band
-from swarmseg.model.clustering.points import Points
-from swarmseg.model.clustering.problem import Clustering
-from swarmseg.model.clustering.records import Search
-from swarmseg.model.clustering.thresholds import (
+from swarmseg.model.clustering.one_band import (
     N_BINS,
     Entropy,
     Histogram,
     Otsu,
     OwnThresholding,
     Thresholding,
+    require_one_band,
 )
+from swarmseg.model.clustering.points import Points
+from swarmseg.model.clustering.problem import Clustering
+from swarmseg.model.clustering.records import Search
 from swarmseg.optimisers import external, methods
 from swarmseg.optimisers.exact import Exact, Solvable
 from swarmseg.optimisers.hill_climbing import HillClimbing
 from swarmseg.optimisers.loop import Result, minimise
 from swarmseg.optimisers.memetic import Memetic
-from swarmseg.optimisers.problem import Problem
+from swarmseg.optimisers.tracked import Problem
 
 if TYPE_CHECKING:
     from swarmseg.settings import Settings

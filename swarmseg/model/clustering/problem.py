@@ -7,10 +7,10 @@ from numpy.random import Generator
 
 from swarmseg.kernels import seeding
 from swarmseg.model.clustering.all_pixels import AllPixels
-from swarmseg.model.clustering.axes import principal_axes
 from swarmseg.model.clustering.coreset import Coreset
 from swarmseg.model.clustering.one_band import best_means
 from swarmseg.model.clustering.points import Points
+from swarmseg.model.clustering.summary import principal_axes
 from swarmseg.optimisers.centres import CentreProblem, Stopping
 from swarmseg.optimisers.operators import Swarm, roulette
 

@@ -13,12 +13,12 @@ from swarmseg.core.raster import Raster
 from swarmseg.core.run import Run, short_name
 from swarmseg.kernels.compiling import clock
 from swarmseg.model.clustering.all_pixels import AllPixels
+from swarmseg.model.clustering.choosing_k import sweep
 from swarmseg.model.clustering.one_band import OneBand, require_one_band
 from swarmseg.model.clustering.points import Points
 from swarmseg.model.clustering.problem import Clustering
 from swarmseg.model.clustering.records import Search
 from swarmseg.model.clustering.swarms import search_in_swarms
-from swarmseg.model.clustering.sweep import sweep
 from swarmseg.optimisers import external, methods
 from swarmseg.optimisers.exact import Exact
 from swarmseg.optimisers.loop import minimise, thinned
@@ -27,6 +27,7 @@ from swarmseg.optimisers.memetic import Memetic
 if TYPE_CHECKING:
     from swarmseg.settings import Settings
 
+_NOT_EXACT = "The density comes from the summary: `fitness=exact` does not apply to it."
 _STRETCHED = (
     "Some values lie so far from the others that those are hard to tell apart. "
     "If they mark missing pixels, give their value as `nodata`."
@@ -63,7 +64,12 @@ def _search(
 
         at_k = OtherObjective(points, run, settings)
     elif methods.finds_k(run.method):
-        return _find_peaks(points, method, run.seed, settings, saved)
+        from swarmseg.model.clustering.peaks import find_peaks
+
+        found = find_peaks(points, method, run.seed, settings.budget, saved)
+        if settings.fitness == "exact":
+            found.notes.append(_NOT_EXACT)
+        return found
     else:
         if isinstance(method, Exact):
             require_one_band(points, "The method `exact`")
@@ -108,19 +114,3 @@ def _one_class_each(values: np.ndarray, k: int) -> Search:
     note = f"{k} clusters were asked for, but the distinct values number only {len(values)}."
     notes = [note] if len(values) < k else []
     return Search(values, 0, [[0, 0.0]], notes=notes, details={"stopped_by": "distinct values"})
-
-
-def _find_peaks(
-    points: Points, finder: Any, seed: int, settings: "Settings", checkpoint: Path | None
-) -> Search:
-    from swarmseg.model.clustering.peaks import find_peaks
-
-    peaks = find_peaks(points, finder, seed, settings.budget, checkpoint)
-    how = "k comes from the density of the values, which has {final_k} peaks"
-    if peaks.details["gamma"] is not None:
-        how += " ({raw_k} niches at first; gamma {gamma:g}, bandwidth {bandwidth:.3g})"
-    notes = [how.format(**peaks.details) + "."]
-    if settings.fitness == "exact":
-        notes.append("The density comes from the summary: `fitness=exact` does not apply to it.")
-    trace = [list(pair) for pair in peaks.trace]
-    return Search(peaks.centres, peaks.evaluations, trace, notes=notes, details=peaks.details)

@@ -6,8 +6,6 @@ import numpy as np
 
 from swarmseg.kernels import cells
 from swarmseg.kernels.blocks import Frame, pack, points_at
-from swarmseg.kernels.tree import grow_tree
-from swarmseg.model.clustering.axes import principal_axes
 from swarmseg.model.clustering.coreset import Coreset
 
 MAX_AXES = 24  # with more bands than this, the cells lie in that many principal components
@@ -15,6 +13,8 @@ _MAX_PLAIN_BANDS = 4  # with more, cuts follow the principal axes, as bands tend
 _POINTS_FOR_EACH_CELL = 3
 _FEW_CELLS = 1024
 _POINTS_FOR_AXES = 2048
+
+_SUBSPACE_ROUNDS = 3
 
 
 class Summary(NamedTuple):
@@ -49,7 +49,7 @@ def _coreset_of(coreset: Coreset, n_cells: int) -> Coreset:
     if coreset.n_bands > _MAX_PLAIN_BANDS:
         guide = cells.project(coreset.blocks, _axes(coreset, errors))
     chosen, weights = _importance_sample(coreset, errors, _POINTS_FOR_EACH_CELL * n_cells)
-    tree = grow_tree(points_at(guide, chosen), weights, n_cells)
+    tree = cells.grow_tree(points_at(guide, chosen), weights, n_cells)
     means, weights, variances = cells.gather(
         tree, guide, coreset.blocks, coreset.weights, coreset.variances
     )
@@ -102,3 +102,38 @@ def _importance_sample(
     step = running[-1] / n
     chosen = running.searchsorted((np.arange(n) + 0.5) * step)
     return chosen, coreset.weights[chosen] * step / shares[chosen]
+
+
+def principal_axes(rows: np.ndarray, weights: np.ndarray, n_axes: int) -> np.ndarray:
+    """Return up to `n_axes` orthonormal axes of (n, n_bands) rows, the widest first.
+
+    BLAS is not used, as its sums change with its number of threads.
+    """
+    shares = weights / weights.sum()
+    centred = (rows - np.einsum("n,nb->b", shares, rows)) * np.sqrt(shares)[:, None]
+    axes = np.eye(rows.shape[1]) if n_axes >= rows.shape[1] else _widest_subspace(centred, n_axes)
+    along = np.einsum("nb,ab->an", centred, axes)
+    # This matrix is too small for any BLAS to use threads on.
+    turn = np.linalg.eigh(np.einsum("an,cn->ac", along, along)).eigenvectors[:, ::-1]
+    axes = np.einsum("ca,cb->ab", turn, axes)
+    return np.where(axes.sum(axis=1, keepdims=True) < 0, -axes, axes)
+
+
+def _widest_subspace(centred: np.ndarray, n_axes: int) -> np.ndarray:
+    """Orthogonal iteration, which needs no covariance matrix of all bands."""
+    centred = (centred / (np.abs(centred).max() or 1)).astype(np.float32)
+    axes = start = np.random.default_rng(0).standard_normal((n_axes, centred.shape[1]))
+    for _ in range(_SUBSPACE_ROUNDS):
+        along = np.einsum("nb,ab->an", centred, axes.astype(np.float32))
+        stretched = np.einsum("an,nb->ab", along, centred)
+        # A trace of the start keeps the axes apart where the data have fewer dimensions.
+        axes = _orthonormal(stretched + start * (1e-9 * np.abs(stretched).max() or 1))
+    return axes
+
+
+def _orthonormal(axes: np.ndarray) -> np.ndarray:
+    for index, axis in enumerate(axes):
+        for _ in range(2):  # the second pass removes the rounding of the first
+            axis -= np.einsum("a,ab->b", np.einsum("ab,b->a", axes[:index], axis), axes[:index])
+        axis /= np.sqrt(np.square(axis).sum())
+    return axes

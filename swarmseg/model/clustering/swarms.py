@@ -17,7 +17,7 @@ from swarmseg.kernels.lloyd import Converged
 from swarmseg.model.clustering.problem import Clustering
 from swarmseg.optimisers.base import MAX_POPULATION
 from swarmseg.optimisers.centres import Stopping
-from swarmseg.optimisers.loop import Result, minimise
+from swarmseg.optimisers.loop import Result, end_to_end, minimise
 from swarmseg.optimisers.memetic import Final, Memetic, are_copies
 
 Outcome = TypeVar("Outcome")
@@ -124,16 +124,8 @@ def _each(function: Callable[[Any], Outcome], items: Any, work: int) -> list[Out
 
 def _joined(results: list[Result], centres: np.ndarray) -> Result:
     """One result, as if the parts had run one after another."""
-    trace: list[tuple[int, float]] = []
-    spent = 0
-    for part in results:
-        for evaluations, cost in part.trace:
-            if not trace or cost < trace[-1][1]:
-                trace.append((spent + evaluations, cost))
-        spent += part.evaluations
-    if trace[-1][0] < spent:
-        trace.append((spent, trace[-1][1]))
+    trace = end_to_end(results)
+    spent, cost = trace[-1]
     iterations = sum(part.details.get("iterations", 0) for part in results)
-    return Result(
-        centres, trace[-1][1], spent, trace, results[0].details | {"iterations": iterations}, None
-    )
+    details = results[0].details | {"iterations": iterations}
+    return Result(centres, cost, spent, trace, details, None)

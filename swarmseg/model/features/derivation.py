@@ -30,7 +30,7 @@ def derive(raster: Raster, settings: "Settings") -> Raster:
     if settings.noise != "none":
         raster = Noisy(raster, settings.noise, settings.noise_level, settings.noise_seed)
     if settings.denoise != "none":
-        from swarmseg.model.features.smoothing import denoise  # numba is slow to import
+        from swarmseg.model.features.filters import denoise  # numba is slow to import
 
         raster = denoise(raster, settings.denoise, settings.denoise_size)
     if settings.indices:
@@ -38,7 +38,7 @@ def derive(raster: Raster, settings: "Settings") -> Raster:
     elif lab:
         raster = lab(raster)
     if settings.neighbourhood:
-        from swarmseg.model.features.smoothing import blend_neighbourhood
+        from swarmseg.model.features.filters import blend_neighbourhood
 
         raster = blend_neighbourhood(
             raster,

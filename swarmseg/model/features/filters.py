@@ -1,4 +1,4 @@
-"""Filters over square windows of odd side.
+"""Denoising and the neighbourhood term, by filters over square windows of odd side.
 
 Invalid pixels and the outside of the tile take no part in any window. Sums run in a fixed order,
 so a pixel whose window lies in the tile gets the same bits in any tile. The inner loops run along
@@ -6,14 +6,43 @@ a row, where the compiler turns them into vector instructions.
 """
 
 from collections.abc import Iterator
-from functools import cache
+from dataclasses import replace
+from functools import cache, partial
 
 import numpy as np
 
-from swarmseg.core.raster import Tile
+from swarmseg.core.raster import Raster, Tile
 from swarmseg.kernels.compiling import kernel
+from swarmseg.model.features.derived import Derived, float_type
 
 _RUN = 256  # pixels whose windows are sorted side by side
+
+
+def denoise(raster: Raster, method: str, size: int) -> Raster:
+    info = raster.info
+    if method == "median":
+        return Derived(raster, info, partial(median_filter, size=size), size // 2)
+    compute = partial(nearest_neighbour_filter, size=size, gain=info.gain)
+    return Derived(raster, replace(info, dtype=float_type(info).name), compute, size // 2)
+
+
+def blend_neighbourhood(raster: Raster, weight: float, method: str, size: int) -> Raster:
+    """Each pixel x becomes (x + weight * s) / (1 + weight), where s stands for its surroundings.
+
+    Up to a factor and a constant, its squared distance to a centre c is then
+    |x - c|^2 + weight * |s - c|^2: the objective of FCM_S1 (mean) or FCM_S2 (median).
+    """
+    dtype = float_type(raster.info)
+    compute = partial(_blend, weight=weight, method=method, size=size, dtype=dtype)
+    return Derived(raster, replace(raster.info, dtype=dtype.name), compute, size // 2)
+
+
+def _blend(tile: Tile, weight: float, method: str, size: int, dtype: np.dtype) -> np.ndarray:
+    surroundings = {"mean": mean_filter, "median": median_filter}[method](tile, size)
+    blended = surroundings.astype(dtype, copy=False)
+    for band, own in zip(blended, tile.pixels, strict=True):
+        band += (np.where(tile.valid, own, band) - band) / dtype.type(1 + weight)
+    return blended
 
 
 def mean_filter(tile: Tile, size: int) -> np.ndarray:

@@ -8,13 +8,54 @@ import numpy as np
 
 from swarmseg.core.raster import Raster, RasterInfo
 from swarmseg.core.sampling import draw_pixels
-from swarmseg.model.features.compression import Compression
 from swarmseg.model.features.derived import Derived, Rescaled, with_float_bands
 
 if TYPE_CHECKING:
+    from swarmseg.model.features.projected import Projection
     from swarmseg.settings import Settings
 
 PIXELS_TO_COMPRESS = 2**16
+
+_TAIL = 1  # per cent of the pixels, at each end, that lie outside a band's usual range
+_SOFTEST = 0.2  # the knee, as a share of that range
+_SHARPEST = 0.3  # and as a share of the median's height above its dark end
+_WILDEST = 2  # values count as lying at most so many ranges outside the usual one
+
+
+@dataclass(frozen=True)
+class Compression:
+    """A logarithm for each band, so that ratios count and bright tails do not.
+
+    It is sign(z) * log2(1 + |z|), for z = (value - dark) / knee and values held from low to high.
+    All four follow the band's own values, so its gain and offset make no difference.
+    """
+
+    dark: list[float]
+    knee: list[float]
+    low: list[float]
+    high: list[float]
+
+    @classmethod
+    def fit(cls, values: np.ndarray) -> "Compression":
+        """To (n_bands, n) values. The longer a band's bright tail, the sharper its knee."""
+        ordered = np.sort(values, axis=1)
+        outside = values.shape[1] * _TAIL // 100
+        places = [0, outside, values.shape[1] // 2, -1 - outside, -1]
+        least, dark, median, bright, most = ordered[:, places].T.astype(np.float64)
+        span = np.where(bright > dark, bright - dark, np.where(most > least, most - least, 1))
+        # Where half of the band is one value, the median says nothing of the tail.
+        middle = np.where(median > dark, (median - dark) / span, 1)
+        # A log-normal band is symmetric again under a knee of about middle ** 2. One below
+        # `dark` would be sharper than the plain logarithm.
+        knee = np.max([4 * middle**2 * span, _SHARPEST * middle * span, abs(dark)], axis=0)
+        knee = np.minimum(knee, _SOFTEST * span)
+        low, high = dark - span * _WILDEST / 4, bright + span * _WILDEST
+        return cls(*(each.tolist() for each in (dark, knee, low, high)))
+
+    @property
+    def limits(self) -> np.ndarray:
+        """Of z, as (2, n_bands)."""
+        return np.subtract([self.low, self.high], self.dark) / self.knee
 
 
 @dataclass(frozen=True)
@@ -47,18 +88,30 @@ class Scaling:
     def transform(self, values: np.ndarray) -> np.ndarray:
         """Of single pixels, so without smoothing."""
         if self.compression:
-            from swarmseg.model.features.projected import Projection
-
-            return Projection.of(self)(values)
+            return self.projection()(values)
         if self.name == "none":
             return values
         if self.axes is None:
             centred = values - _column(self.mean)
             return np.divide(centred, _column(self.deviation), out=centred)
-        from swarmseg.model.features.components import project  # numba is slow to import
+        from swarmseg.model.features.projected import project  # numba is slow to import
 
         weights = np.divide(self.axes, self.deviation)
         return project(np.ascontiguousarray(values), np.array(self.mean), weights, np.float64)
+
+    def projection(self, gain: Any = 1.0, offset: Any = 0.0) -> "Projection":
+        """Return all but the smoothing, for stored values with this gain and offset."""
+        from swarmseg.model.features.projected import Projection
+
+        mean, deviation, compression = self.mean, self.deviation, self.compression
+        axes = np.eye(len(mean)) if self.axes is None else np.array(self.axes)
+        origin, unit, terms = mean, deviation, np.zeros(len(axes))
+        if compression:
+            origin, unit, axes = compression.dark, compression.knee, axes / deviation
+            terms = -(axes * mean).sum(axis=1)
+        conversion = np.array([np.divide(gain, unit), np.subtract(offset, origin) / unit])
+        limits = compression.limits if compression else None
+        return Projection(conversion, limits, np.column_stack([axes, terms]))
 
     def inverse(self, values: np.ndarray) -> np.ndarray:
         """Back to the bands. Where components were dropped, the nearest point that they span."""
@@ -72,7 +125,9 @@ class Scaling:
         if self.compression or self.reach:
             from swarmseg.model.features.projected import Projected
 
-            return Projected(raster, self)
+            return Projected(
+                raster, self.projection(raster.info.gain, raster.info.offset), self.reach
+            )
         if self.name == "none":
             return raster
         info = raster.info
@@ -81,7 +136,7 @@ class Scaling:
         if self.axes is None:
             scaled = replace(info, gain=gain.tolist(), offset=offset.tolist())
             return Rescaled(raster, scaled)
-        from swarmseg.model.features.components import project_tile
+        from swarmseg.model.features.projected import project_tile
 
         names = [f"component_{number + 1}" for number in range(len(self.axes))]
         origin = np.divide(-offset, gain, out=np.zeros_like(gain), where=gain != 0)
@@ -118,7 +173,7 @@ def _fit_linear(
     scaling = Scaling("zscore", mean, deviation)
     if not settings.components:
         return scaling
-    from swarmseg.model.features.components import principal_axes
+    from swarmseg.model.features.projected import principal_axes
 
     axes = principal_axes(
         scaling.transform(values), weights, settings.components, settings.whitening

@@ -12,12 +12,11 @@ from swarmseg.papers.judging.checks import growth_exponents
 from swarmseg.papers.judging.evidence import SOLVED, Evidence
 from swarmseg.report.convergence import median_curve
 from swarmseg.report.grouping import group_by, rival_name
-from swarmseg.report.study.charts import convergence
 from swarmseg.report.study.contests import OBJECTIVES
-from swarmseg.report.study.figures import ranks_plot
+from swarmseg.report.study.figures import contest_figures, ranks_plot
 from swarmseg.report.study.files import study_figures, study_matrices
 from swarmseg.report.study.matrices import Matrix, matrix_of
-from swarmseg.report.study.plots import Plot
+from swarmseg.report.study.plots import Plot, convergence
 from swarmseg.report.study.statistics import summarise
 from swarmseg.report.study.tables import Table, study_tables
 
@@ -53,7 +52,8 @@ def _of_images(evidence: Evidence) -> Exhibits:
         *study_tables(evidence.contests),
         _table("runs", "Every run", runs),
     ]
-    return Exhibits(tables, study_figures(evidence.contests), study_matrices(evidence.contests))
+    figures = study_figures(contest_figures(evidence.contests))
+    return Exhibits(tables, figures, study_matrices(evidence.contests))
 
 
 def _overview_row(evidence: Evidence, method: str) -> Row:

@@ -22,9 +22,7 @@ from swarmseg.report.grouping import (
     variant_parts,
 )
 from swarmseg.report.study.comparison import Comparison, Observation, compare
-from swarmseg.report.study.figures import figures_of
 from swarmseg.report.study.matrices import Matrix, matrix_of
-from swarmseg.report.study.plots import Plot
 from swarmseg.report.study.statistics import Better, Summary, merge_ties, summarise
 from swarmseg.settings.features import Features
 
@@ -34,7 +32,7 @@ _SCALES = {"preset", "fuzziness", "tsallis_q", *Features.model_fields}
 _LEADING = ("accuracy", "pri", "psnr", "ssim", "fsim", "q", "objective")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Contest:
     clusters: int | str  # as asked
     score: str  # its column in metrics.csv
@@ -186,10 +184,6 @@ class Contest:
             label: {method: np.mean(seeds, axis=0).tolist() for method, seeds in row.items()}
             for label, row in runs.items()
         }
-
-    @cached_property
-    def charts(self) -> dict[str, Plot]:
-        return dict(figures_of(self))
 
 
 def find_contests(records: Sequence[MapRecord], pictures: Path | None = None) -> list[Contest]:

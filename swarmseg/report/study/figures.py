@@ -4,20 +4,17 @@ import math
 from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 from swarmseg.metrics.records import MapRecord
 from swarmseg.report import formats
 from swarmseg.report.convergence import convergence_curves
 from swarmseg.report.grouping import group_by, median_run
-from swarmseg.report.study import charts
+from swarmseg.report.study import plots
 from swarmseg.report.study.comparison import Comparison
-from swarmseg.report.study.panels import Panel, panels
-from swarmseg.report.study.plots import Plot, printable
+from swarmseg.report.study.contests import Contest
+from swarmseg.report.study.plots import Panel, Plot, printable
 from swarmseg.report.study.statistics import critical_difference
-
-if TYPE_CHECKING:
-    from swarmseg.report.study.contests import Contest
 
 Item = TypeVar("Item")
 Figures = Iterator[tuple[str, Plot]]
@@ -26,7 +23,12 @@ MOST_IMAGES = 48  # that have figures of their own
 _CURVES_ON_A_SHEET, _ROWS_ON_A_SHEET, _METHODS_ON_A_SHEET = 12, 6, 7
 
 
-def figures_of(contest: "Contest") -> Figures:
+def contest_figures(contests: Sequence[Contest]) -> dict[Contest, dict[str, Plot]]:
+    """The files and the page share these, so that each figure is drawn once."""
+    return {contest: dict(_figures_of(contest)) for contest in contests}
+
+
+def _figures_of(contest: Contest) -> Figures:
     is_objective = contest.score == "objective"
     if is_objective and (len(contest.by_method) > 1 or not contest.within):
         yield from _of_objective(contest)
@@ -43,28 +45,28 @@ def critical_plot(comparison: Comparison, quantity: str, on_page: bool = True) -
         f"Critical differences in {quantity}",
         f"Mean ranks over {formats.counted(comparison.n_blocks, 'block')}, the best on the left. "
         "A bar joins methods that Nemenyi's test cannot tell apart at the 5% level.",
-        partial(charts.critical_differences, comparison.ranks, difference, quantity),
+        partial(plots.critical_differences, comparison.ranks, difference, quantity),
         "page" if max(map(len, comparison.ranks)) > 16 else "column",
         on_page,
     )
 
 
 def ranks_plot(comparison: Comparison, quantity: str) -> Plot:
-    draw = partial(charts.mean_ranks, comparison.ranks, comparison.behind_leader, quantity)
+    draw = partial(plots.mean_ranks, comparison.ranks, comparison.behind_leader, quantity)
     caption = "Hollow: significantly behind the leader."
     return Plot(f"Ranking by {quantity}", caption, draw, on_page=False)
 
 
-def _of_objective(contest: "Contest") -> Figures:
+def _of_objective(contest: Contest) -> Figures:
     gap = f"{contest.name}, % above the best"
     if curves := convergence_curves(contest.records, contest.within):
         caption = "The median over images and seeds, before refinement."
-        draw = partial(charts.convergence, {"": curves}, gap, gaps=True)
+        draw = partial(plots.convergence, {"": curves}, gap, gaps=True)
         yield "convergence", Plot("Convergence", caption, draw)
     gaps = {method: list(filter(math.isfinite, each)) for method, each in contest.values.items()}
     if contest.is_fair and len({record["run"] for record in contest.records}) > 1:
         caption = "Median, quartiles and extremes of all runs, after any refinement."
-        draw = partial(charts.boxes, {method: each for method, each in gaps.items() if each}, gap)
+        draw = partial(plots.boxes, {method: each for method, each in gaps.items() if each}, gap)
         yield "box", Plot("Spread of results", caption, draw)
     if contest.comparison and contest.comparison.ranks:
         yield "ranks", ranks_plot(contest.comparison, contest.name)
@@ -75,12 +77,12 @@ def _of_objective(contest: "Contest") -> Figures:
     ]
     for number, sheet in enumerate(_sheets(traced * (len(traced) > 1), _CURVES_ON_A_SHEET), 1):
         caption = "The median over seeds, above the lowest value that any search found there."
-        draw = partial(charts.convergence, dict(sheet), gap, gaps=True)
+        draw = partial(plots.convergence, dict(sheet), gap, gaps=True)
         plot = Plot("Convergence on each image", caption, draw, "page", number == 1)
         yield f"convergence_by_image{number}", plot
 
 
-def _of_maps(contest: "Contest", root: Path) -> Figures:
+def _of_maps(contest: Contest, root: Path) -> Figures:
     rows = []
     for image, runs in _by_image(contest):
         row = {}
@@ -101,11 +103,11 @@ def _of_maps(contest: "Contest", root: Path) -> Figures:
         for methods in _sheets(list(contest.by_method), _METHODS_ON_A_SHEET)
     ]
     for number, (images, columns) in enumerate(sheets, 1):
-        draw, on_page = partial(panels, images, columns), rows[0][0] in images
+        draw, on_page = partial(plots.panels, images, columns), rows[0][0] in images
         yield f"maps{number}", Plot("Segmented images", caption, draw, "photos", on_page)
 
 
-def _by_image(contest: "Contest") -> list[tuple[str, list[MapRecord]]]:
+def _by_image(contest: Contest) -> list[tuple[str, list[MapRecord]]]:
     return list(group_by(contest.records, lambda record: record["image"]).items())[:MOST_IMAGES]
 
 

@@ -12,15 +12,17 @@ from swarmseg.report.study.plots import Plot
 from swarmseg.report.study.tables import Table, study_tables
 
 
-def write_study(folder: Path, contests: Sequence[Contest]) -> list[Path]:
-    tables, figures = study_tables(contests), study_figures(contests)
+def write_study(folder: Path, charts: Mapping[Contest, Mapping[str, Plot]]) -> list[Path]:
+    contests = list(charts)
+    tables, figures = study_tables(contests), study_figures(charts)
     return write_tables_and_figures(folder, tables, figures, "study.tex", study_matrices(contests))
 
 
-def study_figures(contests: Sequence[Contest]) -> dict[str, Plot]:
+def study_figures(charts: Mapping[Contest, Mapping[str, Plot]]) -> dict[str, Plot]:
+    """Give each contest's figures the names of their files."""
     figures = {}
-    for contest in contests:
-        for kind, plot in contest.charts.items():
+    for contest, plots in charts.items():
+        for kind, plot in plots.items():
             parts = [kind, contest.name, f"k{contest.clusters}", contest.within]
             figures["_".join(map(file_name, filter(None, parts))) + ".pdf"] = plot
     return figures

@@ -6,8 +6,7 @@ from typing import Any
 from swarmseg.core.errors import InputError
 from swarmseg.core.raster import RasterInfo
 from swarmseg.report import formats
-from swarmseg.report.charts.curves import spectra_chart
-from swarmseg.report.charts.svg import to_svg
+from swarmseg.report.charts import spectra_chart
 from swarmseg.report.pictures import pixel_aspect
 from swarmseg.workflow.viewer.results import Results, ShownMap
 
@@ -72,7 +71,7 @@ def describe_place(shown: ShownMap, row: int, column: int) -> dict[str, Any]:
             {"mean": spectrum, "colour": colour, "name": name}
             for spectrum, (colour, name) in zip((means, values), _SPECTRA, strict=True)
         ]
-        place["chart"] = to_svg(spectra_chart(lines, info.band_names, _MOST_BANDS_DRAWN))
+        place["chart"] = spectra_chart(lines, info.band_names, _MOST_BANDS_DRAWN)
         place["key"] = _SPECTRA[::-1]
     return place
 

@@ -13,7 +13,7 @@ from swarmseg.core import parallel
 from swarmseg.core.raster import ArrayLabels
 from swarmseg.core.tiles import Window
 from swarmseg.maps.cleaning import clean_map
-from swarmseg.maps.regions import blocks
+from swarmseg.maps.regions import parts
 from swarmseg.settings import Settings
 from tests.rasters import MemoryRaster
 
@@ -21,7 +21,7 @@ from tests.rasters import MemoryRaster
 @pytest.fixture(params=[8, 21, 1024])
 def block_side(request, monkeypatch):
     """Blocks so small that a small map has many seams, and one that holds it all."""
-    monkeypatch.setattr(blocks, "default_side", lambda _: request.param)
+    monkeypatch.setattr(parts, "default_side", lambda _: request.param)
     return request.param
 
 
@@ -88,7 +88,7 @@ def test_a_speck_between_two_regions_joins_the_larger(tmp_path):
 def test_the_sieve_leaves_only_small_islands_and_no_seam(tmp_path_factory, seed, least, gaps, side):
     classes = speckle(seed, (25, 32), 2 + seed % 3, gaps)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(blocks, "default_side", lambda _: side)
+        patch.setattr(parts, "default_side", lambda _: side)
         sieved = cleaned(classes, tmp_path_factory.mktemp("sieve"), sieve=least)
 
     def areas(of):

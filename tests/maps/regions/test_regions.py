@@ -6,7 +6,7 @@ from skimage.measure import label
 
 from swarmseg.core import parallel
 from swarmseg.core.raster import ArrayLabels
-from swarmseg.maps.regions import blocks
+from swarmseg.maps.regions import parts
 from swarmseg.maps.regions.connected import label_regions
 from swarmseg.maps.regions.measures import summarise_regions
 
@@ -27,7 +27,7 @@ def areas_and_sums(classes, values):
 
 @pytest.fixture(params=[1, 7, 16, 64])
 def small_blocks(request, monkeypatch):
-    monkeypatch.setattr(blocks, "default_side", lambda _: request.param)
+    monkeypatch.setattr(parts, "default_side", lambda _: request.param)
 
 
 @given(st.integers(0, 99), st.integers(1, 30), st.integers(1, 30), st.integers(1, 3))

@@ -7,7 +7,7 @@ from scipy.spatial.distance import cdist
 from swarmseg.core import parallel
 from swarmseg.core.run import Run
 from swarmseg.model.clustering import Points, all_pixels, search
-from swarmseg.optimisers import checkpoint
+from swarmseg.optimisers import loop
 from swarmseg.settings import Settings
 from tests.fitting import blobs, fit, mean_error
 from tests.rasters import MemoryRaster
@@ -83,7 +83,7 @@ def test_neither_tiles_nor_threads_nor_keeping_the_pixels_changes_a_bit(monkeypa
 
 @pytest.mark.parametrize(("method", "given"), [("pso", {}), ("memetic", {"patience": 9})])
 def test_a_killed_search_resumes_to_the_same_result(method, given, tmp_path, monkeypatch):
-    monkeypatch.setattr(checkpoint, "SECONDS_BETWEEN_SAVES", 0)
+    monkeypatch.setattr(loop, "SECONDS_BETWEEN_SAVES", 0)
     options = {"iterations": 12, "checkpoint": tmp_path / "search", **given}
     (whole, values), killed, resumed = scene(), scene()[0], scene()[0]
     with parallel.using(1):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from swarmseg.model.clustering import Points
-from swarmseg.model.clustering.axes import principal_axes
+from swarmseg.model.clustering.summary import principal_axes
 from tests.fitting import blobs, mean_error
 
 

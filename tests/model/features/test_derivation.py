@@ -37,10 +37,13 @@ def test_with_nothing_to_derive_the_raster_is_the_same_object():
     assert derive(scene, Settings()) is derive(scene, Settings(colour_space="auto")) is scene
 
 
-def test_the_default_path_imports_neither_numba_nor_scipy():
+def test_the_default_map_is_made_without_the_libraries_that_are_slow_to_import():
+    slow = {"matplotlib", "pandas", "scipy.ndimage", "scipy.stats", "skimage", "sklearn", "zarr"}
     code = (
-        "import sys, swarmseg.model.features, swarmseg.maps.cleaning;"
-        "sys.exit(bool({'numba', 'scipy', 'pydantic'} & set(sys.modules)))"
+        "import sys, numpy, swarmseg;"
+        "image = numpy.random.default_rng(0).integers(1, 999, (48, 48, 5), 'uint16');"
+        "assert swarmseg.segment(image, clusters=3).labels.max() == 3;"
+        f"sys.exit(sorted({slow} & set(sys.modules)) or 0)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
 

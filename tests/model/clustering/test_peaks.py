@@ -7,10 +7,8 @@ from benchmarks.optimisers import accuracy, planted_images
 from swarmseg.core.run import Run
 from swarmseg.model import clustering
 from swarmseg.model.clustering import Points
-from swarmseg.model.clustering.peaks import find_peaks
-from swarmseg.model.clustering.peaks.density import Density
-from swarmseg.model.clustering.peaks.space import standard_space
-from swarmseg.optimisers import checkpoint
+from swarmseg.model.clustering.peaks import Density, find_peaks, standard_space
+from swarmseg.optimisers import loop
 from swarmseg.optimisers.registry import PEAK_FINDERS
 from swarmseg.settings import Settings
 
@@ -178,13 +176,13 @@ def test_an_interrupted_vote_resumes_to_the_same_peaks(kind, camera, tmp_path, m
             raise KeyboardInterrupt
         return score(density, points)
 
-    monkeypatch.setattr(checkpoint, "SECONDS_BETWEEN_SAVES", 0)
+    monkeypatch.setattr(loop, "SECONDS_BETWEEN_SAVES", 0)
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(Density, "score", interrupted)
         find_peaks(camera, finder, checkpoint=tmp_path / "search")
     resumed = find_peaks(camera, finder, checkpoint=tmp_path / "search")
     np.testing.assert_array_equal(resumed.centres, whole.centres)
-    assert resumed[1:] == whole[1:]
+    assert resumed.to_json() == whole.to_json()
     assert not list(tmp_path.iterdir())
 
 

@@ -1,4 +1,4 @@
-"""Merging of similar neighbouring regions."""
+"""The two rules by which regions absorb each other: merging of similar ones, and the sieve."""
 
 from dataclasses import replace
 
@@ -48,7 +48,7 @@ class Merging(Rule):
         return values
 
     def costs(self, graph: RegionGraph, is_open: np.ndarray) -> np.ndarray:
-        return _costs(graph.areas, is_open, graph.pairs, graph.borders, _means(graph))
+        return _merging_costs(graph.areas, is_open, graph.pairs, graph.borders, _means(graph))
 
     def classes(self, graph: RegionGraph) -> np.ndarray:
         return label_values(_means(graph).T.copy(), self.centres)  # in the order compiled already
@@ -66,7 +66,7 @@ def _means(graph: RegionGraph) -> np.ndarray:
 
 
 @kernel
-def _costs(
+def _merging_costs(
     areas: np.ndarray,
     is_open: np.ndarray,
     pairs: np.ndarray,
@@ -83,4 +83,33 @@ def _costs(
         size = areas[guest] / (1.0 if is_open[host] else 1 + areas[guest] / areas[host])
         length, steps = borders[border, 0], borders[border, 1]
         costs[border] = np.sqrt(squared * size) * size * steps / (length * length)
+    return costs
+
+
+class Sieve(Rule):
+    """A region under `least_area` pixels joins its largest valid neighbour, if it has one."""
+
+    n_bands, limits, chains = 0, (0.0,), True
+
+    def __init__(self, least_area: int, n_classes: int) -> None:
+        self.least_area, self.n_classes = least_area, n_classes
+
+    def values(self, window: Window) -> np.ndarray:
+        return np.empty((0, window.height, window.width), np.float32)
+
+    def costs(self, graph: RegionGraph, is_open: np.ndarray) -> np.ndarray:
+        return _sieve_costs(graph.areas, is_open, graph.pairs, self.least_area)
+
+    def classes(self, graph: RegionGraph) -> np.ndarray:
+        return graph.classes
+
+
+@kernel
+def _sieve_costs(
+    areas: np.ndarray, is_open: np.ndarray, pairs: np.ndarray, least: int
+) -> np.ndarray:
+    costs = np.empty(len(pairs))
+    for border in range(len(pairs)):
+        guest, host = guest_and_host(areas, is_open, pairs[border])
+        costs[border] = -areas[host] if areas[guest] < least else np.inf
     return costs
