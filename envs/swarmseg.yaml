@@ -7,6 +7,7 @@ dependencies:
   - libgdal-hdf5
   - libgdal-jp2openjpeg
   - libgdal-netcdf
+  - botocore >=1.35
   - click >=8.1
   - cryptography >=43
   - dask-core >=2025.1
@@ -29,6 +30,7 @@ dependencies:
   - python-isal >=1.7
   - pyyaml >=6
   - rasterio >=1.4
+  - requests >=2.32
   - scikit-image >=0.25
   - scikit-learn >=1.6
   - scipy >=1.15
@@ -37,4 +39,5 @@ dependencies:
   - tifffile >=2025.5.21
   - tornado >=6.5
   - tqdm >=4.66
+  - urllib3 >=2
   - zarr >=3.1

@@ -30,13 +30,14 @@ class FileServer(ThreadingHTTPServer):
         return f"http://{self.address}/{name}" + (f"?{self.token}" if self.token else "")
 
     def aws_environment(self):
-        """Sends all that GDAL might ask of AWS here, a search for credentials included."""
+        """Sends all that might be asked of AWS here, a search for credentials included."""
         return {
             "AWS_S3_ENDPOINT": self.address,
             "AWS_HTTPS": "NO",
             "AWS_VIRTUAL_HOSTING": "FALSE",
             "CPL_AWS_EC2_API_ROOT_URL": f"http://{self.address}/metadata",
             "CPL_AWS_AUTODETECT_EC2": "NO",  # this skips only the local check, hence the line above
+            "AWS_EC2_METADATA_SERVICE_ENDPOINT": f"http://{self.address}/metadata",
             "HOME": str(self.folder),
         }
 

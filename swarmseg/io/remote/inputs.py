@@ -29,9 +29,8 @@ def named_inputs(dataset: Path | str) -> list[Input]:
         sources = [Source(url.name, url.public)] if document is None else _scenes_in(document, url)
     addresses = {path for source in sources for path in _paths(source) if is_url(path)}
     with ThreadPoolExecutor(_REQUESTS_AT_ONCE) as pool:
-        states = dict(
-            zip(addresses, pool.map(fetching.look_at, map(admitted, addresses)), strict=True)
-        )
+        answers = pool.map(fetching.look_at, map(admitted, addresses))
+        states = dict(zip(addresses, answers, strict=True))
     inputs = []
     for source in sorted(named_apart(sources), key=lambda source: source.name):
         versions = [states[path].version for path in _paths(source) if path in states]
@@ -55,10 +54,10 @@ def _read_file(path: Path) -> Any:
 
 
 def _fetch_json(url: Url) -> Any:
-    """None if it is something else. An item's address often has no ending."""
-    if not fetching.download(url, 64).lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{"):
+    """Return None if the file is not JSON, which an address without an ending does not tell."""
+    if not fetching.fetch(url, 64)[0].lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{"):
         return None
-    content = fetching.download(url, _MOST_BYTES_OF_ITEMS + 1)
+    content = fetching.fetch(url, _MOST_BYTES_OF_ITEMS + 1)[0]
     if len(content) > _MOST_BYTES_OF_ITEMS:
         raise InputError(f"{url} has over 32 MB, which is the limit for STAC items.")
     return json.loads(content)

@@ -56,6 +56,30 @@ def test_s3_is_signed_only_if_there_are_credentials(server, monkeypatch, is_sign
     assert {"Authorization" in headers for *_, headers in server.requests} == {is_signed}
 
 
+@pytest.mark.parametrize(
+    ("variables", "header", "value"),
+    [
+        ({"GDAL_HTTP_AUTH": "BEARER", "GDAL_HTTP_BEARER": "abc"}, "Authorization", "Bearer abc"),
+        ({"GDAL_HTTP_USERPWD": "me:word"}, "Authorization", "Basic bWU6d29yZA=="),
+        ({"GDAL_HTTP_HEADERS": "X-One: 1,X-Key: abc"}, "X-Key", "abc"),
+    ],
+)
+def test_gdals_variables_apply_to_every_request(server, monkeypatch, variables, header, value):
+    for name, text in variables.items():
+        monkeypatch.setenv(name, text)
+    read_all(server.url("bucket/a.tif"))
+    assert {headers[header] for *_, headers in server.requests} == {value}
+
+
+def test_a_missing_object_or_missing_credentials_on_s3_are_named(server, tmp_path, monkeypatch):
+    with pytest.raises(InputError, match="no such file"):
+        read_all("s3://bucket/absent.tif")
+    (tmp_path / "config").write_text("[default]\nregion = eu-west-1\n")
+    monkeypatch.setenv("AWS_CONFIG_FILE", str(tmp_path / "config"))
+    with pytest.raises(InputError, match="credentials"):
+        read_all("s3://bucket/a.tif")
+
+
 @pytest.mark.parametrize("fault", [503, 429, CUT_OFF, HANG_UP])
 def test_a_passing_fault_in_any_request_changes_nothing(server, tmp_path, fault, caplog, capfd):
     caplog.set_level(logging.DEBUG)
@@ -104,6 +128,8 @@ def test_a_new_file_is_a_new_version_and_a_new_token_is_not(server, tmp_path):
     assert version_of(server.url("bucket/a.tif")) != first
     np.testing.assert_array_equal(read_all(server.url("bucket/a.tif"))[1], PIXELS[::-1])
     server.sends_etag = False
+    write_scene(tmp_path / "bucket" / "a.tif", PIXELS, **TILED)
+    np.testing.assert_array_equal(read_all(server.url("bucket/a.tif"))[1], PIXELS)
     assert version_of(server.url("bucket/a.tif")) != version_of(server.url("bucket/a.tif"))
 
 
