@@ -12,7 +12,7 @@ from swarmseg.core.errors import InputError, listed
 from swarmseg.core.raster import Georeference
 from swarmseg.io import readers
 from swarmseg.io.readers.decoder import Header
-from swarmseg.io.readers.grids.series import of_one_place
+from swarmseg.io.readers.finding.joining import of_one_place
 from swarmseg.io.readers.pixels.image import ImageRaster
 from swarmseg.io.readers.source import MOSAIC
 from swarmseg.model.adopting import resolve_settings

@@ -7,9 +7,8 @@ import numpy as np
 
 from swarmseg.core.raster import Georeference, read_by_tiles
 from swarmseg.core.tiles import Grid, Window, default_side
-from swarmseg.io.writers.geotiff import write_cog
+from swarmseg.io.writers.cog import describe_bands, write_cog
 from swarmseg.io.writers.pyramid import Pyramid, Reader
-from swarmseg.io.writers.sidecars import describe_bands
 from swarmseg.io.writers.spool import scratch_beside
 from swarmseg.kernels.compiling import kernel
 from swarmseg.maps.legend import Legend

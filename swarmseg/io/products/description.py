@@ -6,8 +6,6 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 Scales = dict[str, list[float]]  # by band: reflectance is stored * gain + offset
-
-
 Pattern = tuple[int, int]  # which bits to look at, and what they must be
 
 

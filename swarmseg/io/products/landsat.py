@@ -3,14 +3,7 @@
 import math
 import re
 
-from swarmseg.io.products.description import (
-    Clues,
-    Flags,
-    Product,
-    Scale,
-    Scales,
-    any_bit,
-)
+from swarmseg.io.products.description import Clues, Flags, Product, Scale, Scales, any_bit
 
 _TM = {"B1": "blue", "B2": "green", "B3": "red", "B4": "nir", "B5": "swir1", "B6": "thermal"}
 OLI = {

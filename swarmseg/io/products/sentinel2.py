@@ -118,11 +118,8 @@ def _guess_offset(clues: Clues) -> tuple[bool, str]:
     is_agencys = clues.path.endswith(".jp2")
     if (baseline := clues.says(r"_N(\d\d)(\d\d)_")) and (is_agencys or baseline[1] < "04"):
         return baseline[1] >= "04", f"as in baseline {baseline[1]}.{baseline[2]}"
-    if (
-        is_agencys
-        and (day := clues.says(r"[A-Z]{3}_(\d{8})T"))
-        and day[1] >= _FIRST_DAY_WITH_OFFSET
-    ):
+    day = clues.says(r"[A-Z]{3}_(\d{8})T")
+    if is_agencys and day and day[1] >= _FIRST_DAY_WITH_OFFSET:
         return True, "as in all products since 25 January 2022"
     # Older dates were processed again with it, but the first copy in Earth Search is numbered 0.
     if (day := clues.says(r"[A-Z]{3}_(\d{8})_0_L2A")) and day[1] < _FIRST_DAY_WITH_OFFSET:

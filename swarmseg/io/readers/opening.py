@@ -17,6 +17,7 @@ from swarmseg.io.readers.bands.appearance import in_colours
 from swarmseg.io.readers.bands.grey import as_grey
 from swarmseg.io.readers.bands.interpreting import calibrate, interpret
 from swarmseg.io.readers.decoder import RGB, Decoder, decoding
+from swarmseg.io.readers.finding import joining
 from swarmseg.io.readers.finding.extent import check_some_inside, with_extent
 from swarmseg.io.readers.finding.grouping import named_apart
 from swarmseg.io.readers.finding.inputs import find_inputs
@@ -24,8 +25,9 @@ from swarmseg.io.readers.finding.listing import Found, images_in
 from swarmseg.io.readers.finding.vrt_sources import named_files
 from swarmseg.io.readers.formats.arrays import in_memory
 from swarmseg.io.readers.formats.stacks import SliceBySlice, volume_header
-from swarmseg.io.readers.grids import scene_bands, series, stacking
+from swarmseg.io.readers.grids import scene_bands, stacking
 from swarmseg.io.readers.grids.cropping import Cropped, cut_like
+from swarmseg.io.readers.grids.mosaic import Mosaic
 from swarmseg.io.readers.grids.turning import upright
 from swarmseg.io.readers.pixels.image import ImageRaster, as_stored
 from swarmseg.io.readers.source import MOSAIC, SERIES, Input, Source, Surveyed
@@ -33,10 +35,11 @@ from swarmseg.settings import Settings
 
 # As Earth Engine numbers the pieces of an export, and as Maxar and Airbus do.
 _PIECE = re.compile(r"(.+?)(?:-\d{10}-\d{10}|[_-]R\d+C\d+(?=[_.-]))(.*?)(?:\.\w+)?")
+_ANY = {"bands": None, "roles": None}  # settings that choose no bands
 
 
 def survey(found: Input, settings: Settings) -> list[Surveyed]:
-    """An entry for each image in the input: none for a data file that holds no image."""
+    """Return an entry for each image in the input, without decoding any pixel."""
     images = _images_in(found, settings, as_volumes=settings.model != "per-image")
     entries = [_survey_image(image, settings) for image in images]
     if found.is_mosaic and len(pieces := [one for one in entries if one.is_scene]) > 1:
@@ -105,11 +108,9 @@ class ArrayRaster(ImageRaster):
 
 
 def _open(source: Source, settings: Settings, probe: bool, is_piece: bool = False) -> ImageRaster:
-    """Probing decodes pixels, which a survey does without. A piece is a scene of a mosaic."""
+    """Open an image. `probe` allows a look at its pixels; `is_piece` marks a mosaic's scene."""
     with decoding():
         if source.part == MOSAIC:
-            from swarmseg.io.readers.grids.mosaic import Mosaic
-
             mosaic = Mosaic((one.name, _open(one, settings, probe, True)) for one in source.members)
             joined = _in_area(mosaic, settings, covered=mosaic.covered)
             return ImageRaster(joined, tile=settings.tile, probe=False)
@@ -139,7 +140,7 @@ def _in_area(
 
 
 def _decoder(source: Source, settings: Settings) -> Decoder:
-    """With all that names and headers tell. No pixel has been decoded."""
+    """Open the image with all that its names and headers tell, and decode no pixel."""
     if source.members:
         return scene_bands.open_scene(source, settings)
     stored = formats.open_source(source, settings.band_axis)
@@ -149,41 +150,41 @@ def _decoder(source: Source, settings: Settings) -> Decoder:
 
 
 def _series(source: Source, settings: Settings, probe: bool) -> tuple[Decoder, Settings]:
-    """Also the settings that are left to apply: `bands` is for each date, if dates have bands."""
-    unchosen = settings.model_copy(update={"bands": None, "roles": None})
+    """Stack the dates, and return the settings that are still to be applied to the stack.
+
+    If each date has several bands, `bands` chooses among those; otherwise it chooses dates.
+    """
+    unchosen = settings.model_copy(update=_ANY)
     have_bands = len(_decoder(source.members[0], unchosen).header.bands) > 1
     each = (settings if have_bands else unchosen).model_copy(update={"gaps": "drop"})
     rasters = []
     for member in source.members:
         with scene_bands.decoding_layer(member):
             rasters.append(_open(member, each, probe))
-    return series.open_series(source, rasters), unchosen if have_bands else settings
+    return stacking.open_series(source, rasters), unchosen if have_bands else settings
 
 
 def _images_in(found: Input, settings: Settings, as_volumes: bool) -> list[Found]:
     if found.is_mosaic:
-        from swarmseg.io.readers.finding.mosaic_groups import join_scenes
-
         pieces = [
             image for member in found.members for image in _images_in(member, settings, as_volumes)
         ]
-        return join_scenes(pieces, lambda source: _open(source, settings, probe=False))
+        return joining.join_scenes(pieces, lambda source: _open(source, settings, probe=False))
     images = images_in(found, settings, as_volumes and not found.is_series)
     if not found.is_series:
         return images
     placed, failed = [], []
-    unchosen = settings.model_copy(update={"bands": None, "roles": None})
     for source, error in images:
         try:
             if error:
                 raise InputError(error)
             with decoding():
-                placed.append((source, _decoder(source, unchosen).header))
+                placed.append((source, _decoder(source, settings.model_copy(update=_ANY)).header))
         except InputError as cause:
             failed.append(Found(source, str(cause)))
-    groups = series.of_one_place(placed)
+    groups = joining.of_one_place(placed)
     stacked = [
-        series.as_source(group, found.name, len(groups) == 1) if group[1:] else group[0]
+        joining.series_source(group, found.name, len(groups) == 1) if group[1:] else group[0]
         for group in groups
     ]
     return [*map(Found, named_apart(stacked)), *failed]

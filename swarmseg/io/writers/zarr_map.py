@@ -2,7 +2,8 @@
 
 import json
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -30,9 +31,7 @@ def write_zarr_labels(
     """Write a group with the array `labels`, and its place by the CF conventions."""
     height, width = labels.grid.height, labels.grid.width
     is_sharded = len(Grid.square(height, width, _CHUNK)) > _SHARD_ABOVE_CHUNKS
-    with scratch_beside(path) as scratch:
-        # Shards need format 3, but only format 2 opens in every version of GDAL.
-        group = zarr.create_group(scratch / "new", zarr_format=3 if is_sharded else 2)
+    with _new_group(path, is_sharded) as group:
         attributes = _describe(names, colours)
         attributes |= _write_georeference(group, georeference, labels.grid)
         array = _create(
@@ -52,16 +51,14 @@ def write_zarr_labels(
         # One task for each file of the store: two writers in one would lose data in silence.
         files = Grid.square(height, width, _SHARD if is_sharded else _CHUNK)
         list(map_tasks(write, files, f"Writing {path.name}"))
-        _finish(group, scratch / "new", path)
 
 
 def write_zarr_volume(
     path: Path, labels: Labels, volume: Volume, names: Sequence[str], colours: Sequence[str]
 ) -> None:
-    """The same for a volume, whose array has the axes z, y and x."""
+    """Write a group whose array `labels` has the axes z, y and x."""
     height, width = labels.grid.height // volume.depth, labels.grid.width
-    with scratch_beside(path) as scratch:
-        group = zarr.create_group(scratch / "new", zarr_format=2)
+    with _new_group(path, is_sharded=False) as group:
         attributes = _describe(names, colours) | {"affine": volume.affine}
         shape, chunks = (volume.depth, height, width), (1, min(height, _CHUNK), min(width, _CHUNK))
         axes = ["z", "y", "x"]
@@ -75,18 +72,21 @@ def write_zarr_volume(
                 array[index, *window.slices] = in_slice.read(window)
 
         list(map_tasks(write, range(volume.depth), f"Writing {path.name}"))
-        _finish(group, scratch / "new", path)
 
 
 def _describe(names: Sequence[str], colours: Sequence[str]) -> dict[str, Any]:
     return {"class_names": list(names), "class_colours": list(colours), "nodata": 0}
 
 
-def _finish(group: zarr.Group, folder: Path, path: Path) -> None:
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Consolidated metadata is currently not part")
-        zarr.consolidate_metadata(group.store)  # xarray warns if it is missing
-    put_in_place(folder, path)
+@contextmanager
+def _new_group(path: Path, is_sharded: bool) -> Iterator[zarr.Group]:
+    """Shards need format 3, but only format 2 opens in every version of GDAL."""
+    with scratch_beside(path) as scratch:
+        yield (group := zarr.create_group(scratch / "new", zarr_format=3 if is_sharded else 2))
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Consolidated metadata is currently not part")
+            zarr.consolidate_metadata(group.store)  # xarray warns if it is missing
+        put_in_place(scratch / "new", path)
 
 
 def _create(

@@ -17,8 +17,7 @@ from rio_cogeo import cog_validate
 from swarmseg.core import parallel
 from swarmseg.core.raster import ArrayLabels, Georeference
 from swarmseg.core.tiles import Window
-from swarmseg.io.writers.cog import WrittenLabels, write_labels
-from swarmseg.io.writers.geotiff import empty_file
+from swarmseg.io.writers.cog import WrittenLabels, empty_file, write_labels
 from swarmseg.io.writers.pyramid import Pyramid
 from tests.disks import room_for
 

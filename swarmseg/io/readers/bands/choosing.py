@@ -53,7 +53,7 @@ def _asks_for_all(reading: Reading) -> bool:
 
 
 def _with_roles(bands: Sequence[Band], wanted: list[str]) -> list[int]:
-    """Of every date, if it has several."""
+    """Find the bands with these roles, on every date."""
     chosen = []
     for date in dict.fromkeys(band.date for band in bands if band.role):
         roles = [band.role if band.date == date else "" for band in bands]
@@ -88,11 +88,8 @@ def _select(bands: Sequence[Band], wanted: Sequence[int | str]) -> list[int]:
 
 
 def _on_date(band: Band, date: str) -> Band:
-    return (
-        replace(band, name=band.name.replace(date, "").strip("_. -"))
-        if band.date == date
-        else Band()
-    )
+    undated = replace(band, name=band.name.replace(date, "").strip("_. -"))
+    return undated if band.date == date else Band()
 
 
 def _find(bands: Sequence[Band], wanted: int | str) -> int:
@@ -116,11 +113,6 @@ def _find(bands: Sequence[Band], wanted: int | str) -> int:
         if key and keys.count(key) == 1:
             return keys.index(key)
     raise InputError(f"The setting `bands` asks for `{wanted}`, but the bands are {listed(names)}.")
-
-
-def declared_rgb(bands: Sequence[Band]) -> list[int] | None:
-    colours = [band.colour for band in bands]
-    return [colours.index(colour) for colour in RGB] if set(RGB) <= set(colours) else None
 
 
 def find_rgb(bands: Sequence[Band], roles: list[str], file_name: str) -> list[int] | None:

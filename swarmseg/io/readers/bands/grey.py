@@ -21,10 +21,8 @@ class _Grey(Raster):
         self.source, self.grid, self.sequential = source, source.grid, source.sequential
         info = source.info
         if info.rgb:
-            self.weights, how = (
-                dict(zip(info.rgb, _LUMA, strict=True)),
-                "luma of red, green and blue",
-            )
+            self.weights = dict(zip(info.rgb, _LUMA, strict=True))
+            how = "luma of red, green and blue"
         else:
             self.weights = dict.fromkeys(range(info.n_bands), 1 / info.n_bands)
             how = f"mean of the {info.n_bands} bands"
@@ -48,6 +46,5 @@ class _Grey(Raster):
             stored = np.where(valid, pixels[band], 0).astype(float)
             grey += weight * (stored * info.gain[band] + info.offset[band])
         is_whole = np.dtype(self.info.dtype).kind != "f"
-        return Tile(
-            (np.floor(grey + 0.5) if is_whole else grey).astype(self.info.dtype)[None], valid
-        )
+        rounded = np.floor(grey + 0.5) if is_whole else grey
+        return Tile(rounded.astype(self.info.dtype)[None], valid)

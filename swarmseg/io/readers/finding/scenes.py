@@ -41,9 +41,8 @@ def scene_of_files(found: Input, reading: Reading) -> Source | None:
                     return None
                 header = formats.open_part(file.path).header
                 # The Copernicus Browser may add a band that says where there is data.
-                headers.append(
-                    replace(header, bands=header.bands[:1]) if "(Raw)" in file.name else header
-                )
+                bands = header.bands[:1] if "(Raw)" in file.name else header.bands
+                headers.append(replace(header, bands=bands))
     if headers and _fit_together(headers) and (headers[0].georeference.transform or is_labelled):
         return Source(found.name, found.path, members=tuple(_of_one_level(members, reading)))
     return None
@@ -64,9 +63,8 @@ def scene_of_variables(
     named = ((one, parse_layer(one.name)) for one in variables if one not in members)
     others = [one for one, layer in named if not layer or layer.is_band or layer.scene]
     unused = [one.name for one in variables if one not in members + others]
-    notes = [f"Passed over as side layers: {listed(unused)}. `stack=false` maps them."] * bool(
-        unused
-    )
+    note = f"Passed over as side layers: {listed(unused)}. `stack=false` maps them."
+    notes = [note] if unused else []
     return Source(found.name, found.path, members=tuple(members), notes=notes), others
 
 

@@ -182,12 +182,8 @@ def _nodata_of(array: Any) -> float | None:
 def _band_names(array: Any, group: Any, dimension: str | None, count: int) -> list[str]:
     channels = _ome(group).get("omero", {}).get("channels", [])
     candidates = [[channel.get("label", "") for channel in channels], array.attrs.get("long_name")]
-    if (
-        group is not None
-        and dimension
-        and dimension in group
-        and group[dimension].dtype.kind in "OTU"
-    ):
+    has_coordinate = group is not None and dimension and dimension in group
+    if has_coordinate and group[dimension].dtype.kind in "OTU":
         candidates.append(group[dimension][:].tolist())
     for names in candidates:
         if isinstance(names, list | tuple) and len(names) == count:

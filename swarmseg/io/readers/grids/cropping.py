@@ -48,10 +48,8 @@ class Cropped(Decoder):
         # Backwards, as GDAL fetches ever further ahead of one who reads a remote file in order.
         for piece in self._blocks.pieces(window)[::-1] if self._blocks else [window]:
             here, block = (..., *piece.within(window)), self._block_of(piece)
-            key, decode = (
-                (self._identity, read.__name__, block, *bands),
-                partial(read, block, bands),
-            )
+            key = self._identity, read.__name__, block, *bands
+            decode = partial(read, block, bands)
             # A single pixel is a corner that is asked whether there is a collar.
             if inside[here].any() or shape == (1, 1):
                 size = block.height * block.width * len(bands) * self.header.dtype.itemsize

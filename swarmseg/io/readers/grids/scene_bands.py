@@ -93,15 +93,14 @@ def _open_versions(source: Source, reading: Reading) -> list[_Versions]:
 
 
 def _place_of(member: Source, band: Band, index: int, count: int) -> tuple[tuple, Band] | None:
-    """What a member's band sorts by, and what it is. A variable's several bands are its dates."""
+    """Return a band's sort key and description. A variable's several bands are its dates."""
     if member.name == ALL_BANDS:
         return (0, index), band
     date = str(index + 1) if member.part and count > 1 else ""
     if order := natural_order(member.name):
         name = f"{date}_{member.name}" if date else member.name
-        return (
-            ((0, index, order), replace(band, name=name, date=date)) if date or not index else None
-        )
+        named = replace(band, name=name, date=date)
+        return ((0, index, order), named) if date or not index else None
     name = member.name.upper() + (f"_{index + 1}" if count > 1 and not date else "")
     layer = Band(
         name, left_out=QUALITY, flags=products.flags_of(name), date=date, is_auxiliary=True
@@ -110,7 +109,7 @@ def _place_of(member: Source, band: Band, index: int, count: int) -> tuple[tuple
 
 
 def _choose_grid(used: list[tuple[_Versions, Band]], header: Header, reading: Reading) -> Header:
-    """A product's finest, or the one that most bands share where their kinds are not known."""
+    """Choose a product's finest grid, or for other files the one that most bands share."""
     if reading.resolution:
         files = [file.header for one, _ in used for _, file in one.files]
         return stacking.at_resolution(files, reading.resolution)

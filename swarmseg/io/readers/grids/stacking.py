@@ -1,5 +1,6 @@
-"""The bands of several images as those of one, on one grid."""
+"""The bands of several images, such as the dates of a series, as one image on one grid."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
@@ -10,10 +11,13 @@ import numpy as np
 from swarmseg.core.errors import InputError, listed
 from swarmseg.core.raster import RasterInfo
 from swarmseg.core.tiles import Window
-from swarmseg.io.readers.decoder import Decoded, Decoder, Header
+from swarmseg.io import placing
+from swarmseg.io.readers.decoder import Band, Decoded, Decoder, Header
+from swarmseg.io.readers.finding.grouping import shared_start
 from swarmseg.io.readers.grids.resampling import read_onto
 from swarmseg.io.readers.pixels.image import ImageRaster, as_stored
 from swarmseg.io.readers.pixels.valid_pixels import ValidPixels
+from swarmseg.io.readers.source import Source
 from swarmseg.settings.reading import Reading
 
 _METRES_IN_A_DEGREE = 111_320
@@ -66,9 +70,8 @@ class Stack(Decoder):
         pixels = np.empty((len(bands), window.height, window.width), dtype)
         positions = defaultdict(list)
         for position, index in enumerate(bands):
-            positions[self._planes[index].source, not self.header.bands[index].flags].append(
-                position
-            )
+            may_average = not self.header.bands[index].flags
+            positions[self._planes[index].source, may_average].append(position)
         for (source, average), own in positions.items():
             indices = [self._planes[bands[position]].band for position in own]
             values, present = read_onto(source, indices, self.header, window, average)
@@ -143,3 +146,41 @@ def _costliest_block(headers: list[Header], target: Header) -> tuple[int, int]:
         is_stripped = header.block[1] >= header.width
         values[height, target.width if is_stripped else width] += header.height * header.width
     return values.most_common(1)[0][0]
+
+
+def open_series(source: Source, rasters: list[ImageRaster]) -> Decoder:
+    planes, bands, labels = [], [], _labels(source)
+    for label, raster in zip(labels, rasters, strict=True):
+        info = raster.info
+        for position, index in enumerate(raster.pixels.bands):
+            planes.append(Plane(raster.pixels, index))
+            date = label if info.n_bands > 1 else ""
+            name = f"{date}_{info.band_names[position]}" if date else label
+            gain, offset, role = info.gain[position], info.offset[position], info.roles[position]
+            bands.append(Band(name, gain=gain, offset=offset, role=role, date=date))
+    header = Header(1, 1, np.result_type(*(raster.dtype for raster in rasters)), bands)
+    header.is_series, header.volume = True, rasters[0].info.volume
+    header.notes = [
+        f"Stacked as one image, by `stack=all`: {listed([one.name for one in source.members])}.",
+        *merged_notes(labels, [raster.info for raster in rasters]),
+    ]
+    grid = _united([raster.header for raster in rasters])
+    return Stack(planes, header, grid, range(len(planes)))
+
+
+def _united(headers: list[Header]) -> Header:
+    """Extend the finest one's grid over them all."""
+    if not headers[0].georeference.transform:
+        return headers[0]
+    finest = min(headers, key=lambda one: round(placing.pixel_matrix(one, headers[0])[0, 0], 6))
+    edges = (placing.bounds_on(finest, header).round().T for header in headers)
+    whole = placing.union(placing.window_around(*own) for own in edges)
+    place = placing.place_of(whole, finest)
+    georeference = replace(finest.georeference, transform=place.georeference.transform)
+    return replace(finest, height=whole.height, width=whole.width, georeference=georeference)
+
+
+def _labels(source: Source) -> list[str]:
+    folder = shared_start(member.name for member in source.members).rpartition("/")[0]
+    names = [member.name.removeprefix(f"{folder}/") for member in source.members]
+    return [re.sub(r"(\.tar)?\.[A-Za-z]\w{1,4}$", "", name) for name in names]

@@ -27,9 +27,7 @@ class GapFiller:
         complete = _completed(((sample - mean) / deviation).filled(0), present[:, picks].T)
         typical = np.unique(complete, axis=0)
         if len(typical) > _N_TYPICAL:
-            with warnings.catch_warnings(
-                action="ignore"
-            ):  # of an empty cluster, which does no harm
+            with warnings.catch_warnings(action="ignore"):  # an empty cluster does no harm
                 typical = kmeans2(complete, _N_TYPICAL, minit="++", rng=rng)[0]
         typical = np.ascontiguousarray((typical * deviation + mean).T)
         self._typical = typical if values.dtype.kind == "f" else typical.round()

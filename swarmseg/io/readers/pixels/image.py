@@ -7,18 +7,11 @@ import numpy as np
 from swarmseg.core.errors import InputError, listed
 from swarmseg.core.raster import Raster, RasterInfo, Tile
 from swarmseg.core.tiles import Window
-from swarmseg.io.readers.bands.choosing import (
-    asked_bands,
-    default_bands,
-    find_rgb,
-    names_of,
-    roles_of,
-)
+from swarmseg.io.readers.bands import choosing
 from swarmseg.io.readers.decoder import QUALITY, Decoder, check_size, decoding
-from swarmseg.io.readers.pixels import fill, quality, windows
+from swarmseg.io.readers.pixels import screening, windows
 from swarmseg.io.readers.pixels.margins import Margins
-from swarmseg.io.readers.pixels.screening import screen
-from swarmseg.io.readers.pixels.valid_pixels import NodataSetting, ValidPixels
+from swarmseg.io.readers.pixels.valid_pixels import NodataSetting, ValidPixels, cloud_share
 from swarmseg.settings.reading import Reading
 
 
@@ -45,9 +38,9 @@ class ImageRaster(Raster):
             check_size(header.height, header.width, len(header.bands))
         self._notes = list(header.notes)
         self.dtype = self._choose_dtype()
-        asked = asked_bands(header.bands, reading)
+        asked = choosing.asked_bands(header.bands, reading)
         alphas = self._find_alphas(decoder, asked)
-        bands = asked or default_bands(header.bands, alphas, reading)
+        bands = asked or choosing.default_bands(header.bands, alphas, reading)
         self.pixels = ValidPixels(decoder, self.dtype, bands, alphas, reading)
         if not (asked or reading.bands):
             self._note_left_out()
@@ -58,7 +51,7 @@ class ImageRaster(Raster):
             self._note_clouds(reading.mask_clouds)
             may_drop = not (asked or reading.bands or reading.roles)
             if may_drop or not reading.keep_fill or reading.gaps != "drop":
-                self._gap_filler = screen(self.pixels, reading, may_drop, self._notes)
+                self._gap_filler = screening.screen(self.pixels, reading, may_drop, self._notes)
 
         self.info = self._describe(reading, file_name)
         self.grid = self.pixels.grid(tile)
@@ -93,7 +86,7 @@ class ImageRaster(Raster):
         for index, band in enumerate(header.bands):
             if band.colour != "alpha" or index in asked or index == 0 or band.role or band.flags:
                 continue
-            if header.alpha_may_be_data and fill.alpha_is_data(decoder, index):
+            if header.alpha_may_be_data and screening.alpha_is_data(decoder, index):
                 self._notes.append(
                     f"Band {index + 1} is tagged as alpha, but is mostly neither clear nor opaque, "
                     "so it is taken as data, such as near infrared."
@@ -104,7 +97,7 @@ class ImageRaster(Raster):
 
     def _note_left_out(self) -> None:
         bands, reasons = self.header.bands, dict[str, list[str]]()
-        for index, name in enumerate(names_of(bands)):
+        for index, name in enumerate(choosing.names_of(bands)):
             if index not in self.pixels.bands and not bands[index].is_auxiliary:
                 reasons.setdefault(bands[index].left_out, []).append(name)
         self._notes[1:1] = [
@@ -128,12 +121,12 @@ class ImageRaster(Raster):
         if header.transparent:
             pixels.hidden_colours.append(dict(zip(stored, header.transparent, strict=True)))
         elif header.fill_in_every_band is not None:
-            land = {*default_bands(header.bands, alphas), *pixels.bands}
+            land = {*choosing.default_bands(header.bands, alphas), *pixels.bands}
             pixels.hidden_colours.append(dict.fromkeys(sorted(land), header.fill_in_every_band))
         elif (
             find_collar
             and len(data) > 1
-            and fill.has_collar(pixels.decoder, data, unless_dark=not reading.keep_fill)
+            and screening.has_collar(pixels.decoder, data, unless_dark=not reading.keep_fill)
         ):
             pixels.hidden_colours.append(dict.fromkeys(data, 0))
             self._notes.append(
@@ -153,7 +146,7 @@ class ImageRaster(Raster):
             self._notes.append(f"Fill is masked by {names}. Clouds are kept.")
             return
         with decoding():
-            self.cloud_share = quality.cloud_share(self.pixels.decoder, layers)
+            self.cloud_share = cloud_share(self.pixels.decoder, layers)
         self._notes.insert(  # summaries show only the first few
             0,
             f"{100 * self.cloud_share:.1f} % of it is masked as cloud or shadow, by {names}. "
@@ -162,7 +155,7 @@ class ImageRaster(Raster):
 
     def _describe(self, reading: Reading, file_name: str) -> RasterInfo:
         header = self.header
-        names = names_of(header.bands)
+        names = choosing.names_of(header.bands)
         chosen = [header.bands[index] for index in self.pixels.bands]
         gain, offset = [band.gain for band in chosen], [band.offset for band in chosen]
         if not (np.isfinite(gain + offset).all() and all(gain)):
@@ -170,7 +163,7 @@ class ImageRaster(Raster):
         is_noted = any("are reflectance" in note for note in self._notes)
         if (set(gain) != {1} or any(offset)) and not is_noted:
             self._notes.append("Each band's own scale and offset are applied.")
-        roles = roles_of(chosen, reading)
+        roles = choosing.roles_of(chosen, reading)
         kind: Literal["grey", "colour", "multiband"] = "multiband"
         if len(chosen) == 1:
             kind = "grey"
@@ -184,7 +177,7 @@ class ImageRaster(Raster):
             gain,
             offset,
             kind,
-            rgb=find_rgb(chosen, roles, file_name),
+            rgb=choosing.find_rgb(chosen, roles, file_name),
             bits=1 if header.dtype.kind == "b" else header.bits,
             georeference=header.georeference,
             notes=self._notes,

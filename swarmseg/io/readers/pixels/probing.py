@@ -54,11 +54,8 @@ def _windows(header: Header, n_bands: int, closely: bool) -> list[Window]:
     if is_small(header, n_bands):
         return [Window(0, 0, height, width)]
     if header.sequential and not closely:
-        return [
-            Grid(
-                height, width, max(min(_ROWS_FROM_THE_TOP, _VALUES // n_bands // width), 1), width
-            )[0]
-        ]
+        rows = max(min(_ROWS_FROM_THE_TOP, _VALUES // n_bands // width), 1)
+        return [Window(0, 0, min(rows, height), width)]
     across = _FEWEST_ACROSS
     if closely:  # up to a quarter of its blocks
         n_blocks = -(-height // header.block[0]) * -(-width // header.block[1])

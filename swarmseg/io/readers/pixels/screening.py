@@ -1,22 +1,36 @@
-"""What only an image's pixels can tell: untagged fill, empty bands and gaps."""
+"""What only an image's values can tell: untagged fill, a collar, empty bands and gaps."""
 
 import numpy as np
 
 from swarmseg.core.errors import EmptyImageError, listed
+from swarmseg.core.tiles import Grid, Window
 from swarmseg.io.readers.bands.choosing import names_of
-from swarmseg.io.readers.pixels import fill, probing
+from swarmseg.io.readers.decoder import Decoder
+from swarmseg.io.readers.pixels import probing
 from swarmseg.io.readers.pixels.gaps import GapFiller
-from swarmseg.io.readers.pixels.valid_pixels import ValidPixels
+from swarmseg.io.readers.pixels.valid_pixels import ValidPixels, among, is_fill
 from swarmseg.settings.reading import Reading
 
 _MOST_LOST = 0.1
 _MOST_CHANNELS = 4  # of a picture or a micrograph, in which black is data
+_IMPOSSIBLE = [
+    *(-999, -999.9, -9999, -9999.9, -99999, -999999, -32767, -32768, -(2**31)),
+    *(sign * size for sign in (-1, 1) for size in (1e20, 1e30, 9.99e33, 1e34, 1e35, 1e36, 1e38)),
+    9.969209968386869e36,  # NetCDF's
+]
+# A sensor may also saturate at these.
+_HIGHEST: list[float] = [9999, 32767, 65535, 2**31 - 1, 2**32 - 1]
+_LEAST_SHARE_AT_HIGHEST = 0.01
+_FEWEST_LEVELS = 16  # of measurements; fewer are codes or a drawing
+_FEWEST_IN_A_PATCH = 32
+_PROBE_SIDE, _PROBES_ACROSS = 128, 8
+_CORNER_SIDE = 8
 
 
 def screen(
     source: ValidPixels, reading: Reading, may_drop: bool, notes: list[str]
 ) -> GapFiller | None:
-    """Tell `source` of its fill and take away its empty bands. Returns what fills its gaps."""
+    """Hide the fill in `source`, drop its empty bands, and return a filler for any gaps."""
     header, n_bands = source.header, len(source.bands)
     has_dates = len({header.bands[index].date for index in source.bands}) > 1
     is_one_product = header.product and not has_dates
@@ -44,29 +58,29 @@ def screen(
 def _find_fill(
     source: ValidPixels, values: np.ndarray, present: np.ndarray, is_scene: bool, notes: list[str]
 ) -> None:
-    """Clears `present` where it finds some."""
+    """Tell `source` which values are fill, and clear `present` where they are."""
     header, seen = source.header, set()
     is_whole = probing.is_small(header, len(values))
-    found = fill.find_fills(values, present, is_scene)
+    found = _find_fills(values, present, is_scene)
     for index, band, has, fills in zip(source.bands, values, present, found, strict=True):
         low, high = np.fmin.reduce(band), np.fmax.reduce(band)
-        own = [one for one in fill.among(fills, low, high) if (has & fill.is_fill(band, one)).any()]
+        own = [one for one in among(fills, low, high) if (has & is_fill(band, one)).any()]
         for value in own:
-            has &= ~fill.is_fill(band, value)
+            has &= ~is_fill(band, value)
         source.fills[index] = (
-            own if is_whole else [one for one in fills if one in own or fill.is_remote(one)]
+            own if is_whole else [one for one in fills if one in own or _is_remote(one)]
         )
         seen |= {f"{value:g}" for value in own}
     if is_scene and not (source.marks_gaps or source.hidden_colours):
         complete = values if present.all() else values[:, present.all(axis=0)]
         has_zeros = not complete.any(axis=0).all()
-        if (has_zeros or (len(values) > 1 and not is_whole)) and fill.zero_is_fill(complete):
+        if (has_zeros or (len(values) > 1 and not is_whole)) and _zero_is_fill(complete):
             source.hidden_colours.append(dict.fromkeys(source.bands, 0))
             present &= values.any(axis=0)
             seen |= {"0 in every band"} if has_zeros else set()
     if is_scene and not is_whole and len(values) > 1 and values.dtype == np.uint16:
         highest = np.iinfo(np.uint16).max
-        if fill.is_far_above(values, highest):  # for a patch that the look has missed
+        if _is_far_above(values, highest):  # for a patch that the look has missed
             source.hidden_colours.append(dict.fromkeys(source.bands, highest))
     if seen:
         notes.append(
@@ -82,7 +96,7 @@ def _drop_empty_bands(
     black_is_data: bool,
     notes: list[str],
 ) -> np.ndarray:
-    """Which bands stay. One that seems empty is read through, until it proves not to be."""
+    """Return which bands stay. One that seems empty is read until it proves to hold data."""
 
     def hold_data(values: np.ndarray, present: np.ndarray) -> np.ndarray:
         shown = present if black_is_data else present & (values != 0)
@@ -96,10 +110,14 @@ def _drop_empty_bands(
             break
         stays[~stays] = hold_data(*source.read_each(window, bands[~stays].tolist()))
     if not stays.all():
-        names = [names_of(source.header.bands)[index] for index in bands[~stays]]
-        notes.append(f"Left out as they hold no data (`bands`): {listed(names)}.")
+        names = _names(source, ~stays)
+        notes.append(f"Left out as they hold no data (`bands`): {names}.")
         source.bands = bands[stays].tolist()
     return stays
+
+
+def _names(source: ValidPixels, is_chosen: np.ndarray) -> str:
+    return listed(np.take(names_of(source.header.bands), source.bands)[is_chosen].tolist())
 
 
 def _share_lacking(present: np.ndarray) -> float:
@@ -113,13 +131,122 @@ def _fill_gaps(source: ValidPixels, was_screened: bool, notes: list[str]) -> Gap
     if not present.any() or (not share and probing.is_small(source.header, len(values))):
         return None
     if not was_screened and not (has_data := present.any(axis=1)).all():
-        names = [
-            names_of(source.header.bands)[index] for index in np.array(source.bands)[~has_data]
-        ]
-        raise EmptyImageError(f"It has no data in {listed(names)}. Choose others with `bands`.")
+        names = _names(source, np.logical_not(has_data))
+        raise EmptyImageError(f"It has no data in {names}. Choose others with `bands`.")
     notes.append(
         f"About {100 * share:.0f} % of its pixels lack some bands. Each is "
         "classed by those that it has: the rest are estimated from the most similar pixels, also "
         "in class means. `gaps=drop` makes them nodata."
     )
     return GapFiller(values, present)
+
+
+def _is_remote(value: float) -> bool:
+    """Whether measurements are unlikely to reach it even in the parts that were not looked at."""
+    return abs(value) > 1000
+
+
+def _find_fills(values: np.ndarray, present: np.ndarray, is_scene: bool) -> list[list[float]]:
+    """For each band of (n_bands, n), the values that are fill wherever they lie, seen or not."""
+    candidates = [] if values.dtype.kind == "u" else list(_IMPOSSIBLE)
+    if is_scene:
+        candidates += _unsaturated(values)
+    if not candidates:
+        return [[] for _ in values]
+    return [_far_from(band[has], candidates) for band, has in zip(values, present, strict=True)]
+
+
+def _unsaturated(values: np.ndarray) -> list[float]:
+    """The highest values that fill a patch, or that lie far above the rest in several bands."""
+    found, band = [], values[0]
+    for value in among(_HIGHEST, 0, np.fmax.reduce(band)):
+        is_value = is_fill(band, value)
+        is_far = _is_far_above(band[~is_value], value)
+        in_all = len(values) > 1 and is_fill(values[:, is_value], value).all(axis=0).any()
+        if is_value.mean() >= _LEAST_SHARE_AT_HIGHEST or (is_far and in_all):
+            found.append(value)
+    return found
+
+
+def _is_far_above(values: np.ndarray, value: float) -> bool:
+    return bool(np.fmax.reduce(values, axis=None, initial=0) < value / 4)
+
+
+def _far_from(band: np.ndarray, candidates: list[float]) -> list[float]:
+    for value in among(candidates, band.min(), band.max()) if len(band) else ():
+        band = band[~is_fill(band, value)]
+    if not len(band):
+        return candidates
+    low, high = float(band.min()), float(band.max())
+    gaps = {value: max(low - value, value - high) for value in candidates}
+    return [
+        value
+        for value, gap in gaps.items()
+        if gap > abs(value) / 4 and (gap > (high - low) / 4 or value < 0 <= low)
+    ]
+
+
+def _zero_is_fill(values: np.ndarray) -> bool:
+    """Whether no pixel of (n_bands, n) is like one that is 0 in every band."""
+    distances = np.maximum(values.max(axis=0), -values.min(axis=0).astype(np.float32))
+    others = distances[distances > 0]
+    if len(np.unique(others[:: max(len(others) // 4096, 1)])) <= _FEWEST_LEVELS:
+        return False
+    ranks = [0, max(len(others) // 100, _FEWEST_LEVELS), len(others) * 99 // 100]
+    gap, dark, bright = np.partition(others, ranks)[ranks].astype(float)
+    if len(values) == 1:
+        return gap > max(dark - gap, bright / 10)
+    # Noise that is clipped at 0 in several bands at once leaves many pixels that are nearly so.
+    is_patch = len(distances) - len(others) >= _FEWEST_IN_A_PATCH
+    return gap > max(bright / 200, 4 * (values.dtype.kind != "f")) and (
+        is_patch or gap > dark - gap
+    )
+
+
+def has_collar(decoder: Decoder, bands: list[int], unless_dark: bool) -> bool:
+    """Whether a corner is 0 in all these bands. With `unless_dark`, dark ground does not count."""
+    header = decoder.header
+    corners = [Window(y, x, 1, 1) for y in (0, header.height - 1) for x in (0, header.width - 1)]
+    # One band settles most corners, and in a scene each further band is another file to decode.
+    groups = [bands] if header.sequential else [bands[:1], bands[1:]]
+    return any(
+        not any(decoder.read(corner, group).pixels.any() for group in groups)
+        and not (unless_dark and _is_dark_ground(decoder, bands, corner))
+        for corner in corners
+    )
+
+
+def _is_dark_ground(decoder: Decoder, bands: list[int], corner: Window) -> bool:
+    """Whether most pixels near the corner are not black, though many are 0 in some band."""
+    around = Grid.square(decoder.header.height, decoder.header.width, 1).grow(corner, _CORNER_SIDE)
+    is_zero = decoder.read(around, bands).pixels.reshape(len(bands), -1) == 0
+    is_black = is_zero.all(axis=0)
+    return is_black.mean() < 0.5 and bool((is_zero[:, ~is_black].mean(axis=1) > 0.1).all())
+
+
+def alpha_is_data(decoder: Decoder, alpha: int) -> bool:
+    """Whether the band is mostly neither clear nor opaque, on a fixed lattice of windows."""
+    header = decoder.header
+    opaque = [255, 2 ** (header.bits or 8 * header.dtype.itemsize) - 1, 2**15 - 1]
+    bands = sorted({0, alpha})
+    partial = counted = 0
+    for top, height in _probes(header.height):
+        # A strip is decoded whole in any case.
+        is_stripped = header.block[1] >= header.width
+        for left, width in [(0, header.width)] if is_stripped else _probes(header.width):
+            pixels = decoder.read(Window(top, left, height, width), bands).pixels
+            values = pixels[-1][pixels.any(axis=0)]  # a black collar says nothing either way
+            is_extreme = (values == 0) | (values == 1)
+            for value in opaque:
+                is_extreme |= values == value
+            partial += values.size - np.count_nonzero(is_extreme)
+            counted += values.size
+    return 2 * partial > counted
+
+
+def _probes(length: int) -> list[tuple[int, int]]:
+    step = length // _PROBES_ACROSS
+    if step <= _PROBE_SIDE:
+        return [(0, length)]
+    first = (step - _PROBE_SIDE) // 2
+    return [(first + index * step, _PROBE_SIDE) for index in range(_PROBES_ACROSS)]

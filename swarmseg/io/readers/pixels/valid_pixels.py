@@ -1,25 +1,30 @@
-"""Reading some bands of a decoder together with everything that hides their pixels."""
+"""Reading a decoder's bands with all that hides their pixels: nodata, masks, fill and clouds."""
 
 from collections.abc import Callable
+from functools import cache, partial
 from typing import Literal
 
 import numpy as np
 
+from swarmseg.core.parallel import map_local
 from swarmseg.core.tiles import Grid, Window
 from swarmseg.io.products import Flags
-from swarmseg.io.readers.bands.choosing import declared_rgb
-from swarmseg.io.readers.decoder import Band, Decoded, Decoder, decoding
-from swarmseg.io.readers.pixels import fill, quality, windows
+from swarmseg.io.readers.decoder import RGB, Band, Decoded, Decoder, decoding
+from swarmseg.io.readers.pixels import windows
 from swarmseg.settings.reading import Reading
 
 NodataSetting = float | Literal["none"] | None
 
 # GIS programs fill gaps with the largest float, and often tag it rounded or not at all.
 _NEAR_FLOAT32_LIMIT, _NEAR_FLOAT64_LIMIT = 3.39e38, 1.79e308
+# Floats are often rounded to single precision, or typed with six digits.
+_TOLERANCE = 1e-6
+_CLEAR, _CLOUD, _FILL = 0, 1, 2
+_SIDE = 2048
 
 
 class ValidPixels:
-    """Bands are named by their indices in the decoder."""
+    """Reads bands with the mask of their valid pixels. A band is its index in the decoder."""
 
     def __init__(
         self,
@@ -37,7 +42,7 @@ class ValidPixels:
             for index, band in enumerate(self.header.bands)
             if band.flags and (index not in bands or band.is_auxiliary)
         }
-        self._worst_shown = quality.CLOUD if reading.mask_clouds is False else quality.CLEAR
+        self._worst_shown = _CLOUD if reading.mask_clouds is False else _CLEAR
         self.fills: dict[int, list[float]] = {}
         self.hidden_colours: list[dict[int, float]] = []  # hidden where every band has its value
 
@@ -50,9 +55,7 @@ class ValidPixels:
 
     @property
     def is_colour(self) -> bool:
-        return len(self.bands) == 3 and bool(
-            declared_rgb([self.header.bands[i] for i in self.bands])
-        )
+        return sorted(self.header.bands[index].colour for index in self.bands) == sorted(RGB)
 
     def grid(self, tile: int | None) -> Grid:
         return windows.choose_grid(self.header, self.n_read, tile)
@@ -101,7 +104,7 @@ class ValidPixels:
             for alpha in alphas:
                 present &= alpha > 0
             for (index, flags), layer in zip(self.quality_layers.items(), layers, strict=True):
-                is_shown = quality.states_of(layer, flags) <= self._worst_shown
+                is_shown = _states_of(layer, flags) <= self._worst_shown
                 dates = [described[index].date in ("", described[band].date) for band in bands]
                 for plane in {position % n_planes for position in np.flatnonzero(dates)}:
                     present[plane] &= is_shown
@@ -144,8 +147,8 @@ def _clear_missing(
         valid &= np.isfinite(band) if keep_largest else _is_ordinary(band)
         if fills:
             low, high = float(np.fmin.reduce(band, None)), float(np.fmax.reduce(band, None))
-    for value in fill.among(fills, low, high):
-        valid &= ~fill.is_fill(band, value)
+    for value in among(fills, low, high):
+        valid &= ~is_fill(band, value)
     largest = np.finfo(band.dtype if is_float else float).max.item()
     if nodata is not None and abs(nodata) <= largest and (is_float or nodata == int(nodata)):
         valid &= band != (nodata if is_float else int(nodata))
@@ -157,3 +160,62 @@ def _is_ordinary(band: np.ndarray) -> np.ndarray:
     if band.dtype == np.float64:
         is_ordinary |= (size > 1.01 * _NEAR_FLOAT32_LIMIT) & (size < _NEAR_FLOAT64_LIMIT)
     return is_ordinary
+
+
+def is_fill(band: np.ndarray, value: float) -> np.ndarray:
+    if band.dtype.kind != "f" and abs(value) < 1 / _TOLERANCE:
+        return band == value
+    slack = abs(value) * _TOLERANCE
+    return (band >= np.float64(value - slack)) & (band <= np.float64(value + slack))
+
+
+def among(values: list[float], low: float, high: float) -> list[float]:
+    """Return those of the values that a band with these extremes could hold."""
+    low, high = float(low), float(high)
+    return [
+        one for one in values if low - abs(low) * _TOLERANCE <= one <= high + abs(high) * _TOLERANCE
+    ]
+
+
+def _states_of(layer: np.ndarray, flags: Flags) -> np.ndarray:
+    """`CLEAR`, `CLOUD` or `FILL` for each pixel. A value that is no flag says nothing."""
+    if layer.dtype not in (np.uint8, np.uint16):
+        is_flag = (layer >= -(2**15)) & (layer < 2**16)
+        states = _states(flags).take(np.where(is_flag, layer, 0).astype(np.int32), mode="wrap")
+        return states * is_flag
+    return _states(flags).take(layer)
+
+
+@cache
+def _states(flags: Flags) -> np.ndarray:
+    values = np.arange(2**16)
+    states = np.full(len(values), _CLEAR, np.uint8)
+    for state, patterns in (_CLOUD, flags.cloud), (_FILL, flags.fill):
+        for bits, pattern in patterns:
+            states[values & bits == pattern] = state
+    return states
+
+
+def cloud_share(decoder: Decoder, layers: dict[int, Flags]) -> float:
+    """Return the cloudy share of the pixels that are not fill, over all dates."""
+    header = decoder.header
+    width = header.width if header.block[1] >= header.width or header.sequential else _SIDE
+    windows = Grid(header.height, header.width, max(_SIDE**2 // width // len(layers), 1), width)
+    count = partial(_count_clouds, decoder, layers)
+    counts = map(count, windows) if header.sequential else map_local(count, windows)
+    n_cloudy, n_seen = np.sum(list(counts), axis=0)
+    return float(n_cloudy / max(n_seen, 1))
+
+
+def _count_clouds(decoder: Decoder, layers: dict[int, Flags], window: Window) -> np.ndarray:
+    """Count the cloudy pixels, and those that are not fill."""
+    stored, mask = decoder.read(window, list(layers))
+    worst: dict[str, np.ndarray] = {}
+    for (index, flags), layer in zip(layers.items(), stored, strict=True):
+        states = _states_of(layer if mask is None else layer[mask], flags)
+        date = decoder.header.bands[index].date
+        worst[date] = np.maximum(worst.get(date, states), states)
+    counts = [
+        [np.count_nonzero(one == _CLOUD), np.count_nonzero(one != _FILL)] for one in worst.values()
+    ]
+    return np.sum(counts, axis=0)

@@ -1,21 +1,30 @@
-"""Fitting the field, whose logarithm is a polynomial, together with classes of brightness.
+"""Evening out uneven light and MRI bias, by dividing an image by a smooth field.
 
-Two nearby cells of one class differ only by the field. So its slopes are fitted to the ratios in
-such pairs, each class weighs by how even it is, and pairs across an edge are outliers. Fitting the
-field to whole classes' means instead takes distant parts that truly differ, such as deep grey
-matter and cortex, for bias, so that fit takes over only where no such parts show.
+The field's logarithm is a polynomial. It is fitted to the image's brightness on a coarse grid,
+whose size does not grow with the image. Two nearby cells of one class differ only by the field.
+So its slopes are fitted to the ratios in such pairs, each class weighs by how even it is, and
+pairs across an edge are outliers. A fit to whole classes takes over only where no class has parts
+that truly differ, as deep grey matter and cortex do.
 """
 
+from dataclasses import replace
 from functools import partial, reduce
 from itertools import product
 from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.polynomial.polynomial import polyvander
 
-from swarmseg.io.bias_field.brightness import Brightness
+from swarmseg.core.parallel import map_tasks
+from swarmseg.core.raster import Raster, Tile
+from swarmseg.core.slices import RasterSlice, slice_windows
+from swarmseg.core.tiles import Window
 
+_MOST_SLICES, _CELLS_IN_A_SLICE, _CELLS_IN_A_PICTURE = 48, 256, 512
+_DENOISED_SIDE = 3
+_NOISE_RANGES, _EVENEST_SHARE = 4, 0.05
 _DEGREE, _DEGREE_OF_PAIRS = 4, 3
 _N_PAIRS, _N_TOUCHING, _FEWEST_PAIRS = 40_000, 8_000, 100
 _REACH, _LEAST_REACH = 0.034, 6  # between the two of a pair: a share of each axis, and pixels
@@ -31,6 +40,58 @@ _MOST_CLASSES, _N_CLASS_STEPS = 5, 12
 _STEPS_WITH_FIXED_FIELD = 4  # or the field would bend to fit wrong means
 # Of neighbours' residuals in sign, which is 0 for noise and 1 for a smooth misfit.
 _NO_AGREEMENT, _MOST_AGREEMENT = 0.04, 0.08
+
+
+class Brightness(NamedTuple):
+    values: np.ndarray  # (slices, rows, columns), 0 where nothing is valid
+    denoised: np.ndarray  # so that noise does not hide which class is the evenest
+    places: tuple[np.ndarray, ...]  # of the cells on each axis, in the image's own indices
+
+
+def _coarse_brightness(raster: Raster) -> Brightness:
+    info = raster.info
+    most = _CELLS_IN_A_SLICE if info.volume else _CELLS_IN_A_PICTURE
+    lengths = info.slice_height, info.width
+    cell = -(-lengths[0] // most), -(-lengths[1] // most)
+    rows, columns = (
+        np.arange(0, length, side) + (side - 1) / 2
+        for length, side in zip(lengths, cell, strict=True)
+    )
+    picked = np.linspace(0, info.depth - 1, min(info.depth, _MOST_SLICES)).round().astype(int)
+    values, denoised = np.empty((2, len(picked), len(rows), len(columns)), np.float32)
+    for means, calm, index in zip(values, denoised, picked.tolist(), strict=True):
+        plane = RasterSlice(raster, index) if info.volume else raster
+        totals = np.zeros((2, *means.shape))
+        add_up = partial(_add_up_cells, plane, cell)
+        for part, sums in map_tasks(add_up, plane.grid, in_order=raster.sequential):
+            totals[:, *part.slices] += sums
+        means[:] = totals[0] / np.maximum(totals[1], 1)
+        calm[:] = _denoised(means) * (totals[1] > 0) if max(cell) < _DENOISED_SIDE else means
+    return Brightness(values, denoised, (picked, rows, columns))
+
+
+def _add_up_cells(
+    raster: Raster, cell: tuple[int, int], window: Window
+) -> tuple[Window, np.ndarray]:
+    """Which cells a window meets, and for each the sum of all bands and the count of pixels."""
+    tile, info = raster.read(window), raster.info
+    total = np.full(tile.valid.shape, float(sum(info.offset)))
+    for band, gain in zip(tile.pixels, info.gain, strict=True):
+        total += np.where(tile.valid, band, 0) * gain
+    sums = np.stack([total * tile.valid, tile.valid])
+    for axis, (span, side) in enumerate(zip(window.slices, cell, strict=True), 1):
+        starts = np.arange(-(span.start % side), span.stop - span.start, side).clip(0)
+        sums = np.add.reduceat(sums, starts, axis)
+    return Window(window.top // cell[0], window.left // cell[1], *sums.shape[1:]), sums
+
+
+def _denoised(values: np.ndarray) -> np.ndarray:
+    """Average the 3 x 3 cells that are near their median, so that no edge blurs into a slope."""
+    near = np.sort(sliding_window_view(np.pad(values, 1, "edge"), (3, 3)).reshape(*values.shape, 9))
+    ranges = (near[..., 6] - near[..., 2])[values > 0]
+    tolerance = _NOISE_RANGES * np.quantile(ranges, _EVENEST_SHARE) if len(ranges) else 0
+    is_alike = np.abs(near - near[..., 4:5]) <= tolerance
+    return (near * is_alike).sum(axis=-1) / is_alike.sum(axis=-1)
 
 
 class Field(NamedTuple):
@@ -50,8 +111,8 @@ class Field(NamedTuple):
         return np.exp(logarithm.clip(self.low, self.high, logarithm), logarithm)
 
 
-def fit_field(brightness: Brightness, shape: tuple[int, int, int]) -> Field | None:
-    """The field, which averages 1 over the foreground. None if the image shows none."""
+def _fit_field(brightness: Brightness, shape: tuple[int, int, int]) -> Field | None:
+    """Fit a field that averages 1 over the foreground, or return None if the image shows none."""
     lengths = np.array(brightness.values.shape)
     reach = lengths * (_LEAST_REACH / np.array(shape)).clip(_REACH, 0.5)
     pairs = _nearby_pairs(brightness.denoised, reach, _N_PAIRS)
@@ -112,7 +173,7 @@ def _powers(indices: np.ndarray, length: int) -> np.ndarray:
 
 
 def _nearby_pairs(values: np.ndarray, reach: np.ndarray, count: int) -> np.ndarray:
-    """(3, 2, n) indices of cells above 0. Those at either extreme may be clipped, and seem even."""
+    """Draw (3, 2, n) indices of cells above 0, but not at an extreme, which may be clipped."""
     is_lit = (values > max(values.min(), 0)) & (values < values.max())
     rng, lit = np.random.default_rng(0), np.flatnonzero(is_lit)
     if not len(lit):
@@ -213,3 +274,41 @@ def _fit_means_and_field(
     agreement = weights @ np.sign(residuals).prod(axis=0) / weights.sum() if weights.any() else 1
     misfit = count * np.log(np.mean(residuals[0] ** 2) + 1e-12)
     return _Fit(solution, agreement, misfit + len(solution) * np.log(count))
+
+
+def correct_bias(raster: Raster, is_wanted: bool = True) -> Raster:
+    """Divide the image by its field. It keeps its type, so later steps treat it as before."""
+    if not is_wanted:
+        return raster
+    info = raster.info
+    shape = info.depth, info.slice_height, info.width
+    field = _fit_field(_coarse_brightness(raster), shape)
+    if field is None:
+        return _Corrected(raster, None, "No bias field was found, so it is left as it is.")
+    low, high = np.exp([field.low, field.high])
+    return _Corrected(raster, field, f"It is divided by a bias field of {low:.2f} to {high:.2f}.")
+
+
+class _Corrected(Raster):
+    def __init__(self, source: Raster, field: Field | None, note: str) -> None:
+        self._source, self._field = source, field
+        self.info = replace(source.info, notes=[*source.info.notes, note])
+        self.grid, self.sequential = source.grid, source.sequential
+
+    def read(self, window: Window) -> Tile:
+        if self._field is None:
+            return self._source.read(window)
+        (stored, valid), info = self._source.read(window), self.info
+        pieces = slice_windows(window, info.slice_height)
+        field = np.concatenate([self._field.in_slice(at, *piece.slices) for at, piece in pieces])
+        pixels = np.empty_like(stored)
+        for target, band, gain, offset in zip(pixels, stored, info.gain, info.offset, strict=True):
+            zero = -offset / gain  # the stored value that stands for no light
+            values = np.where(valid, band, 0).astype(np.result_type(band, field))
+            evened = (values - zero) / field + zero
+            if band.dtype.kind != "f":
+                limits = np.iinfo(band.dtype)
+                highest = 2**info.bits - 1 if info.bits else limits.max
+                evened = np.rint(evened).clip(limits.min, highest)
+            target[:] = evened
+        return Tile(pixels, valid)
