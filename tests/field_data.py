@@ -1,6 +1,7 @@
 """What classes are named with: field data on the grid of `tests.workflows.UTM`, and a model."""
 
-from types import SimpleNamespace
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pyogrio.raw
@@ -9,17 +10,35 @@ import shapely
 from rasterio.warp import transform
 
 from swarmseg.core.raster import Georeference
+from swarmseg.maps.legend import edit_legend, load_named
 from swarmseg.model.classifiers import NearestCentre
+from swarmseg.model.model import Model
 
+STORED = Path(__file__).parent / "stored/legends"
 PLACE = Georeference(rasterio.CRS.from_epsg(32631).wkt, [10, 0, 500_000, 0, -10, 5_000_000])
 
 
 def plain_model(centres, colours=None, bands=("red", "nir")):
-    """With no more than a legend needs."""
-    centres = np.array(centres, float)
-    colours = colours or [f"#{number:06x}" for number in range(len(centres))]
-    bands, classifier = SimpleNamespace(names=list(bands)), NearestCentre(centres)
-    return SimpleNamespace(centres=centres, colours=colours, bands=bands, classifier=classifier)
+    """A stored model, with other classes and bands."""
+    centres, model = np.array(centres, float), Model.load(STORED / "0.2.1-split/model.json")
+    n_bands = len(bands)
+    return replace(
+        model,
+        centres=centres,
+        colours=colours or [f"#{number:06x}" for number in range(len(centres))],
+        bands=model.bands._replace(names=list(bands)),
+        scaling=replace(model.scaling, mean=model.scaling.mean[:n_bands]),
+        classifier=NearestCentre(centres),
+    )
+
+
+def type_in(folder, edits):
+    """Edit the legend of the model in a folder."""
+    edit_legend(folder, Model.load(folder / "model.json"), edits)
+
+
+def legend_in(folder):
+    return load_named(folder, Model.load(folder / "model.json")).legend
 
 
 def degrees(row, column):

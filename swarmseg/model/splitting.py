@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from swarmseg.model.classifiers import Classifier
-from swarmseg.model.classifiers.splitting import Split, splits_of
+from swarmseg.model.classifiers.split import Split, splits_of
 from swarmseg.model.model import Model
 
 

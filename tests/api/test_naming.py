@@ -6,29 +6,14 @@ import pytest
 import rasterio
 
 from swarmseg import SwarmsegError, segment
-from swarmseg.maps.legend.classes import edit_legend
-from swarmseg.maps.legend.renaming import carry_names
-from swarmseg.model.model import Model
-from tests.field_data import write_boxes, write_points
+from tests.covers import COVERS, POINTS, TRUE, write_covers
+from tests.field_data import type_in, write_boxes, write_points
 from tests.workflows import UTM, write_image
-
-COVERS = np.array(["water", "forest", "crop", "soil"])
-SPECTRA = [
-    [300, 400, 250, 100],
-    [250, 500, 300, 3000],
-    [500, 900, 700, 4200],
-    [1500, 1900, 2300, 2700],
-]
-TRUE = np.arange(4).repeat(12)[None].repeat(48, axis=0)
-POINTS = [(row, 12 * n + 6, name) for n, name in enumerate(COVERS) for row in range(4, 48, 10)]
 
 
 @pytest.fixture(scope="module")
 def scene(tmp_path_factory):
-    """Four stripes. The lower half of the soil is brighter."""
-    pixels = np.transpose(SPECTRA)[:, TRUE] + np.random.default_rng(0).normal(0, 20, (4, 48, 48))
-    pixels[:, 24:, 36:] += 300
-    return write_image(tmp_path_factory.mktemp("scene") / "a.tif", pixels.astype(np.uint16), **UTM)
+    return write_covers(tmp_path_factory.mktemp("scene") / "a.tif")
 
 
 @pytest.fixture(scope="module")
@@ -99,19 +84,6 @@ def test_points_keep_a_typed_name_and_the_classes_merged_into_it(scene, tmp_path
     assert renamed.names == first.names | {merged: "marsh"}
 
 
-def test_a_renamed_cover_stays_one_class_after_a_refit(scene, tmp_path):
-    points = write_points(tmp_path / "p.csv", POINTS)
-    old = segment(scene, points=points, clusters=12, preset="none")
-    old = segment(scene, model=old, points=points, legend={int(old.labels[0, 0]): "lake"})
-    legend = old.save_model(tmp_path / "old").with_name("legend.csv")
-    new = segment(scene, clusters=20, preset="none").save_model(tmp_path / "new")
-    said = carry_names(legend, old.model, new.with_name("legend.csv"), Model.load(new), True)
-    assert "lake is class" in said and "forest" not in said
-    result = segment(scene, model=new, points=points)
-    assert sorted(result.names.values()) == ["crop", "forest", "lake", "soil"]
-    assert "What you typed for class " in " ".join(result.notes)
-
-
 def test_points_that_named_a_saved_model_do_not_grade_its_maps(scene, plain, tmp_path):
     points = write_points(tmp_path / "p.csv", POINTS)
     segment(scene, model=plain, points=points).save(tmp_path / "saved")
@@ -154,18 +126,16 @@ def test_a_split_of_merged_classes_moves_no_other_pixel_however_the_map_is_clean
     assert np.array_equal(segment(scene, model=after).labels, after.labels)
 
 
-def test_a_part_keeps_its_name_when_another_split_goes_and_is_never_lost(scene, plain):
+def test_a_part_keeps_its_name_when_another_split_goes(scene, plain):
     one = segment(scene, model=plain, legend={1: {"split": 2}})
     both = segment(scene, model=one, legend={4: {"split": 2}})
     both = segment(scene, model=both, legend={6: "sand"})
     assert named_map(segment(scene, model=both, legend={1: {"split": 1}}))[40, 40] == "sand"
-    with pytest.raises(SwarmsegError, match="class 6 was cut from class 4"):
-        segment(scene, model=both, legend={4: {"split": 3}})
 
 
 def test_a_result_saves_itself_and_its_legend_is_used_and_kept(scene, plain, tmp_path):
     plain.save(tmp_path)
-    edit_legend(tmp_path / "legend.csv", {1: {"name": "water"}, 3: {"merge_into": "2"}})
+    type_in(tmp_path, {1: {"name": "water"}, 3: {"merge_into": "2"}})
     result = segment(scene, model=tmp_path / "model.json", truth=TRUE)
     assert result.names == {1: "water", 2: "class 2", 4: "class 4"}
     assert result.scores["accuracy"] == 0.75

@@ -2,8 +2,8 @@ import csv
 
 import numpy as np
 
-from swarmseg.maps.legend.classes import edit_legend, load_legend
 from swarmseg.model.model import Model
+from tests.field_data import legend_in, type_in
 from tests.rasters import stripes
 from tests.workflows import DEFAULT_RUN, UTM, Project, rules_run, textured, write_image
 
@@ -78,15 +78,14 @@ def test_a_study_with_truth_among_the_images(project):
 
 def named(folder):
     """What a folder's legend calls the darkest class, once its model has accepted it."""
-    model = Model.load(folder / "model.json")
-    return load_legend(folder / "legend.csv", model).names[0]
+    return legend_in(folder).names[0]
 
 
 def test_a_named_model_and_its_legend_never_part(project):
     write_image(project.dataset / "a.tif")
     own, shared = project.folder_of("a.tif"), project.results / "models" / DEFAULT_RUN
     project.run("maps")
-    edit_legend(own / "legend.csv", {1: {"name": "lake"}})
+    type_in(own, {1: {"name": "lake"}})
     first = (own / "model.json").read_bytes()
 
     write_image(project.dataset / "b.tif", stripes([44, 124, 204], seed=1)[0])
@@ -95,7 +94,7 @@ def test_a_named_model_and_its_legend_never_part(project):
     assert named(own / "earlier-1") == "lake"
     assert not (own / "legend.csv").exists()
 
-    edit_legend(shared / "legend.csv", {1: {"name": "water"}})
+    type_in(shared, {1: {"name": "water"}})
     write_image(project.dataset / "c.tif", stripes([48, 128, 208], seed=2)[0])
     assert "earlier-1" in project.run("maps", model="shared", majority=9)
     assert named(shared) == named(shared / "earlier-1") == "water"
@@ -105,7 +104,7 @@ def test_a_named_model_and_its_legend_never_part(project):
     assert not (shared / "earlier-2").exists()
 
     for name in ("water", "sea"):
-        edit_legend(shared / "legend.csv", {1: {"name": name}})
+        type_in(shared, {1: {"name": name}})
         project.run("maps", model=shared / "model.json")
         assert named(project.results / "models/model_k3_seed0") == name
     assert not list(project.results.glob("models/model_k3_seed0/earlier-*"))

@@ -1,9 +1,7 @@
 import numpy as np
 
 from swarmseg import segment
-from swarmseg.maps.legend.classes import edit_legend
-from swarmseg.maps.legend.table import Table
-from tests.field_data import write_points
+from tests.field_data import legend_in, type_in, write_points
 from tests.rasters import stripes
 from tests.workflows import DEFAULT_RUN, UTM, write_image
 
@@ -18,17 +16,17 @@ def test_a_shared_model_is_named_split_and_applied(project):
     project.run("maps", **settings)
     before, folder = project.labels("a.tif"), project.results / "models" / DEFAULT_RUN
 
-    edit_legend(folder / "legend.csv", {1: {"name": "lake"}, 3: {"split": "2"}})
+    type_in(folder, {1: {"name": "lake"}, 3: {"split": "2"}})
     project.run(**settings)
     expected = before + (np.arange(32) >= 24)
     assert np.array_equal(project.labels("b.tif"), expected)
-    names = [row.name for row in Table.read(folder / "legend.csv").rows]
+    names = legend_in(folder).names
     assert names == ["lake", "forest", "soil", "soil"]
     times = project.times("maps/**/*")
     project.run(**settings)
     assert project.times("maps/**/*") == times
 
-    edit_legend(folder / "legend.csv", {1: {"split": "2"}})
+    type_in(folder, {1: {"split": "2"}})
     project.run("maps", model=folder / "model.json", clusters=None)
     applied = project.labels("a.tif", "model_k4_seed0")
     assert np.array_equal(np.where(applied == 5, 1, applied), expected)
@@ -43,5 +41,5 @@ def test_points_name_the_classes_of_an_adapted_model(project):
     places = [(5, 8 * n + 4, name) for n, name in enumerate("abcd")]
     points = write_points(project.folder / "points.csv", places)
     project.run("maps", model=model, clusters=None, adapt=True, points=points)
-    legend = Table.read(project.results / "models/model_k4_seed0/legend.csv")
-    assert [row.name for row in legend.rows] == [*"abcd"]
+    legend = legend_in(project.results / "models/model_k4_seed0")
+    assert legend.names == [*"abcd"]

@@ -9,19 +9,21 @@ import numpy as np
 from swarmseg.core.errors import InputError, listed
 from swarmseg.core.raster import Raster, RasterInfo
 from swarmseg.core.tiles import Grid
-from swarmseg.io.field_data import FieldData
+from swarmseg.io.field_data import FieldData, read_field_data
 from swarmseg.io.tables import whole_number
 from swarmseg.io.vectors import OffImageError
-from swarmseg.maps.legend.classes import plain_table
 from swarmseg.maps.legend.cover_colours import cover_colour
-from swarmseg.maps.legend.table import Row, Table, plain_name
-from swarmseg.maps.legend.voting import vote
+from swarmseg.maps.legend.parts import Images, add_splits
+from swarmseg.maps.legend.stored import Named
+from swarmseg.maps.legend.table import Row, Table
+from swarmseg.maps.legend.voting import as_mixture, vote
 from swarmseg.maps.sites import Sites, by_tile
 from swarmseg.model.classifiers.mixture import Mixture
-from swarmseg.model.classifiers.splitting import splits_of
+from swarmseg.model.classifiers.split import splits_of
 from swarmseg.model.colours import class_colours
 from swarmseg.model.model import Model
-from swarmseg.model.splitting import shades
+from swarmseg.model.splitting import shades, unsplit
+from swarmseg.settings import Settings
 
 _PIXELS_OF_A_POLYGON = 25
 _MOST_NAMES = 255
@@ -82,67 +84,83 @@ class Observations:
         return totals
 
 
-def name_by_points(
+def name_and_split(named: Named, images: Images, settings: Settings) -> Named:
+    """Name the classes by the setting `points`, make the table's splits, and name their parts."""
+    data = read_field_data(str(settings.points), settings.class_field)
+    seen = Observations.of(data, (space for _, space in images()))
+    mixture = as_mixture(unsplit(named.model).classifier, (space for _, space in images()))
+    info = next(iter(images()))[0].info
+    table, findings = _name_classes(named.table, named.model, seen, mixture, info)
+    named = add_splits(replace(named, table=table, notes=named.notes + findings), images)
+    return replace(named, table=_name_parts(named.table, named.model, seen), named_by=data.shapes)
+
+
+def _name_classes(
     table: Table, model: Model, seen: Observations, mixture: Mixture, info: RasterInfo
 ) -> tuple[Table, list[str]]:
-    """Fill in every row of an unsplit model that no person has, and say what the points showed."""
-    rows = {row.number: row for row in (*plain_table(model).rows, *table.rows)}
+    """Fill in every row of the fit that the user has not, and say what the points showed."""
+    rows, cuts, model = dict(table.rows), splits_of(model.classifier), unsplit(model)
     winners = vote(mixture, seen.values, seen.ballots)
-    free = [n for n in range(1, len(winners) + 1) if not rows[n].is_typed]
-    heads = _typed_heads(replace(table, rows=list(rows.values())))
+    cut_with = {n for cut in cuts for n in cut.members[1:]}  # they stay in the class that was split
+    free = [n for n in range(1, len(winners) + 1) if not rows[n].is_typed and n not in cut_with]
+    heads = _typed_heads(table)
     # A class that a person has split stays one of its own; one with their colour leads its name.
     split = {n for n in free if rows[n].split > 1 and not rows[n].merge_into}
-    alone = split & {row.cut_from[0] for row in table.rows if len(row.cut_from) == 1}
-    free.sort(key=lambda n: (n not in split, rows[n].is_sealed, -mixture.shares[n - 1]))
+    alone = split & {cut.members[0] for cut in cuts if len(cut.members) == 1}
+    free.sort(key=lambda n: (n not in split, not rows[n].typed_colour, -mixture.shares[n - 1]))
     for number in free:
-        name, head = plain_name(number), number
+        name, head = "", number
         if winners[number - 1] >= 0:
             name = seen.names[winners[number - 1]]
             head = number if number in alone else heads.setdefault(name.casefold(), number)
         merge_into = "" if head == number or number in split else str(head)
         rows[number] = rows[number].named(name, merge_into)
-    for row in table.rows:
+    for row in table.rows.values():
         if _is_renamed(row, rows, seen.names):
             head = heads.setdefault(row.name.casefold(), row.number)
-            rows[row.number] = row.moved("" if head == row.number else str(head))
+            rows[row.number] = row._replace(
+                merge_into="" if head == row.number else str(head), default_name=""
+            )
     groups = {n: winners == winners[n - 1] for n in sorted(heads.values()) if n in free}
     usual = [cover_colour(rows[number].name) for number in groups]
     if any(usual) or any(members.sum() > 1 for members in groups.values()):
         colours = _colours(model, groups.values(), usual, mixture, info)
         for number, colour in zip(groups, colours, strict=True):
             rows[number] = rows[number].coloured(colour)
-    named = replace(table, rows=list(rows.values()))
+    named = replace(table, rows=rows)
     return named, _findings(named, seen, seen.inside(model), winners, mixture.shares)
 
 
-def name_parts(table: Table, model: Model, seen: Observations) -> Table:
+def _name_parts(table: Table, model: Model, seen: Observations) -> Table:
     """A part of a split takes the name of most points in it, or else that of its class.
 
     If that class was merged and the points tell its parts apart, each is merged by its own name.
     """
-    rows, inside = {row.number: row for row in table.rows}, seen.inside(model)
+    rows, inside = dict(table.rows), seen.inside(model)
     for split in splits_of(model.classifier):
-        whole, added = rows[split.members[0]], range(len(split.parent.centres), len(split.centres))
-        votes = {index + 1: inside[index] for index in added}
+        whole = rows[split.members[0]]
+        votes = {n: inside[n - 1] for n in split.added}
         merged = {n for n, row in rows.items() if whole_number(row.merge_into) == whole.number}
         if merged <= {*split.members}:  # or its name is also that of pixels outside the cut
             votes[whole.number] = inside[np.subtract(split.members, 1)].sum(axis=0)
         names = {
-            n: seen.names[own.argmax()] if own.any() else whole.name * whole.is_named
+            n: seen.names[own.argmax()] if own.any() else whole.name
             for n, own in sorted(votes.items())
             if not rows[n].is_typed
         }
         joins = len({*names.values()}) > 1 and any(rows[n].merge_into for n in names)
         others = [row for n, row in rows.items() if n not in names and not row.merge_into]
-        heads = {row.name.casefold(): row.number for row in others} | _typed_heads(table)
+        heads = {row.name.casefold(): row.number for row in others if row.name} | _typed_heads(
+            table
+        )
         for n, name in names.items():
             is_merged = joins or (n == whole.number and whole.merge_into)
             head = heads.setdefault(name.casefold(), n) if is_merged else n
-            rows[n] = rows[n].named(name or plain_name(n), "" if head == n else str(head))
+            rows[n] = rows[n].named(name, "" if head == n else str(head))
             if name != whole.name and (usual := cover_colour(name)):
                 is_taken = any(cover_colour(row.name) == usual for row in others)
                 rows[n] = rows[n].coloured(shades(usual, 2)[0] if is_taken else usual)
-    return replace(table, rows=list(rows.values()))
+    return replace(table, rows=rows)
 
 
 def _colours(
@@ -166,9 +184,9 @@ def _is_renamed(row: Row, rows: dict[int, Row], names: list[str]) -> bool:
 
 def _typed_heads(table: Table) -> dict[str, int]:
     """By name, the typed class that others of that name merge into, even if it was renamed."""
-    typed = {row.number: row for row in table.rows if row.is_typed}
+    typed = {row.number: row for row in table.rows.values() if row.is_typed}
     heads = {row.name.casefold(): number for number, row in typed.items() if not row.merge_into}
-    for row in table.rows:
+    for row in table.rows.values():
         if not row.is_typed and (target := whole_number(row.merge_into)) in typed:
             heads[row.name.casefold()] = target
     return heads
@@ -177,7 +195,7 @@ def _typed_heads(table: Table) -> dict[str, int]:
 def _findings(
     table: Table, seen: Observations, inside: np.ndarray, winners: np.ndarray, shares: np.ndarray
 ) -> list[str]:
-    rows = {row.number: row for row in table.rows}
+    rows = table.rows
     free = np.array([not rows[number].is_typed for number in range(1, len(winners) + 1)])
 
     def classes(chosen: np.ndarray) -> str:
@@ -204,7 +222,7 @@ def _findings(
     if mixed:
         advice = "Try `split` in `legend.csv`."
         notes.append(f"The points show these classes to be mixed: {listed(mixed)}. {advice}")
-    on_map = {row.name.casefold() for row in table.rows}
+    on_map = {row.name.casefold() for row in rows.values()}
     unseen = (name for index, name in enumerate(seen.names) if index not in winners)
     if lacking := [name for name in unseen if name.casefold() not in on_map]:
         notes.append(f"No class is named {listed(lacking)}. More `clusters` or points may help.")

@@ -1,24 +1,16 @@
-"""`legend.csv` as it was typed: reading it, and writing it back with the user's own columns.
-
-The column `written_for` holds a code in up to three parts. The first stands for the model, so
-that names are never put on another model's classes. The second stands for the row as swarmseg
-wrote it, which tells it from one that a person has changed. The third, in a row that a split
-added, lists the classes that it was cut from.
-"""
+"""The table in `legend.csv`: reading it as it was typed, editing it, and writing it back."""
 
 import csv
 import difflib
-import hashlib
 import io
 import re
-import uuid
 from codecs import BOM_UTF8
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from swarmseg.core.errors import InputError
-from swarmseg.core.files import replacing
 from swarmseg.io.tables import Line, clean_text, column_name, read_sheet, whole_number
 
 EDITABLE = ("name", "colour", "merge_into", "split")
@@ -27,76 +19,84 @@ MOST_PARTS = 32
 _OTHER_SPELLINGS = {"color": "colour", "merge": "merge_into", "split_into": "split"}
 _FORMULA = "(?=[-=+@])"
 
+# By class: its name, or its cells such as {"name": "water", "colour": "blue", "split": 2}.
+Edits = Mapping[int, str | Mapping[str, Any]]
+
 
 class Row(NamedTuple):
-    """One class. Empty cells and missing columns are empty text."""
+    """One class. An empty name or colour stands for the model's own."""
 
     number: int
     name: str = ""
     colour: str = ""  # "#rrggbb"
-    merge_into: str = ""  # a number or a name
-    split: int = 1
-    model: str = ""  # the parts of `written_for`, as are the next two
-    seal: str = ""
-    cut_from: tuple[int, ...] = ()
-    own: tuple[str, ...] = ()  # the cells in the user's own columns
+    merge_into: str = ""
+    split: int = 1  # 0 if the file has no such column
+    written_for: str = ""
+    own: Sequence[str] = ()  # the cells in the user's own columns
     place: str = "legend.csv"  # the file and the line, for messages
+    # The rest is not in the file. A cell that differs from its default was typed by the user.
+    default_name: str = ""
+    default_colour: str = ""
+    default_merge: str = ""
+    whole: Sequence[str] = ()  # `name` and `merge_into` as they were when the class was split
+
+    @property
+    def is_named(self) -> bool:
+        return bool(self.name or self.merge_into)
+
+    @property
+    def is_typed(self) -> bool:
+        """Whether the user has named or merged the class."""
+        is_default = (self.name, self.merge_into) == (self.default_name, self.default_merge)
+        return self.is_named and not is_default
+
+    @property
+    def typed_colour(self) -> str:
+        return "" if self.colour == self.default_colour else self.colour
+
+    def named(self, name: str, merge_into: str) -> "Row":
+        """Give the class a name and a merge that are not the user's."""
+        row = self._replace(name=name, merge_into=merge_into)
+        return row._replace(default_name=name, default_merge=merge_into)
+
+    def coloured(self, colour: str) -> "Row":
+        """Give the class a colour, unless the user has chosen one."""
+        return self._replace(colour=self.typed_colour or colour, default_colour=colour)
+
+    def following(self, last: "Row") -> "Row":
+        """Add what is known of the row's last version and cannot be read from the file."""
+        is_renamed = (self.name, self.merge_into) != (last.name, last.merge_into)
+        return self._replace(
+            default_name=last.default_name,
+            default_colour=last.default_colour,
+            default_merge=last.default_merge,
+            whole=() if is_renamed and self.split != last.split else last.whole,
+        )
+
+    def edited(self, cells: Mapping[str, Any]) -> "Row":
+        """Type these cells of the `EDITABLE` columns into the row."""
+        typed: dict[str, Any] = {column: clean_text(str(text)) for column, text in cells.items()}
+        if unknown := sorted(typed.keys() - set(EDITABLE)):
+            raise InputError(f"A legend has {', '.join(EDITABLE)}, but no `{unknown[0]}`.")
+        if typed.get("name") == plain_name(self.number):
+            typed["name"] = ""
+        if typed.get("colour"):
+            typed["colour"] = self._colour(typed["colour"])
+        if "split" in typed:
+            typed["split"] = self._n_parts(typed["split"])
+        return self._replace(**typed)
 
     def error(self, problem: str) -> InputError:
         return InputError(f"{self.place}: {problem}.")
 
-    def sealed(self) -> "Row":
-        """Marked as swarmseg's own writing."""
-        return self._replace(
-            seal=letters(f"{self.name}\n{self.merge_into}")[:4] + letters(self.colour)[:4]
-        )
-
-    def named(self, name: str, merge_into: str) -> "Row":
-        """By swarmseg. A colour that a person chose is still known to be theirs."""
-        row = self._replace(name=name, merge_into=merge_into)
-        return row._replace(seal=row.sealed().seal[:4] + self.seal[4:])
-
-    def moved(self, merge_into: str) -> "Row":
-        """For a person: whatever they type in it from now on is theirs."""
-        return self._replace(merge_into=merge_into, seal=letters("")[:4] + self.seal[4:])
-
-    def coloured(self, colour: str) -> "Row":
-        """By swarmseg, unless a person has chosen one."""
-        if self.colour and self.seal[4:] != self.sealed().seal[4:]:
-            return self
-        row = self._replace(colour=colour)
-        return row._replace(seal=self.seal[:4] + row.sealed().seal[4:])
-
-    @property
-    def is_named(self) -> bool:
-        return self.name not in ("", plain_name(self.number)) or bool(self.merge_into)
-
-    @property
-    def is_sealed(self) -> bool:
-        return self.seal == self.sealed().seal
-
-    @property
-    def is_typed(self) -> bool:
-        """Whether a person has named or merged it."""
-        return self.is_named and self.seal[:4] != self.sealed().seal[:4]
-
-    def edited(self, cells: dict[str, str]) -> "Row":
-        """With these cells of the `EDITABLE` columns, as a person would type them."""
-        typed = {column: clean_text(str(text)) for column, text in cells.items()}
-        row = self._replace(
-            name=typed.get("name", self.name), merge_into=typed.get("merge_into", self.merge_into)
-        )
-        if "colour" in typed:
-            row = row._replace(colour=typed["colour"] and self._colour(typed["colour"]))
-        if "split" in typed:
-            parts = whole_number(typed["split"] or "1")
-            if parts is None or parts > MOST_PARTS:
-                raise self.error(
-                    f"`split` is {typed['split']!r}, but must be empty or a number of classes "
-                    f"from 2 to {MOST_PARTS}"
-                )
-            row = row._replace(split=max(parts, 1))
-        return row
+    def _n_parts(self, cell: str) -> int:
+        n_parts = whole_number(cell or "1")
+        if n_parts is None or n_parts > MOST_PARTS:
+            raise self.error(
+                f"`split` is {cell!r}, but must be empty or a number of classes "
+                f"from 2 to {MOST_PARTS}"
+            )
+        return max(n_parts, 1)
 
     def _colour(self, cell: str) -> str:
         if match := re.fullmatch(r"#?([0-9a-f]{6})", cell.lower()):
@@ -109,9 +109,9 @@ class Row(NamedTuple):
             raise self.error(f"`colour` is {cell!r}; write it like #1f78b4 or darkgreen") from None
 
 
-@dataclass
+@dataclass(frozen=True)
 class Table:
-    rows: list[Row] = field(default_factory=list)
+    rows: dict[int, Row] = field(default_factory=dict)
     own_columns: list[str] = field(default_factory=list)
     titles: list[str] = field(default_factory=list)
     delimiter: str = ","
@@ -119,7 +119,7 @@ class Table:
 
     @classmethod
     def read(cls, path: Path) -> "Table":
-        """Empty if there is no file. An InputError names the line of anything that is wrong."""
+        """A missing file is an empty table. An InputError names the line of a mistake."""
         content = path.read_bytes() if path.exists() else b""
         if not content.removeprefix(BOM_UTF8).strip():
             return cls()
@@ -133,53 +133,80 @@ class Table:
         ]
         rows: dict[int, Row] = {}
         for line in sheet.rows:
-            row = _parse_row(line, names)._replace(own=tuple(line.cells[index] for index in own))
+            row = _parse_row(line, names)._replace(own=[line.cells[index] for index in own])
             if rows.setdefault(row.number, row) is not row:
                 raise row.error(f"class {row.number} already has a row")
         own_columns = [sheet.header.cells[index] for index in own]
         encoding = "utf-8-sig" if content.startswith(BOM_UTF8) else "utf-8"
-        return cls(list(rows.values()), own_columns, sheet.titles, sheet.delimiter, encoding)
+        return cls(rows, own_columns, sheet.titles, sheet.delimiter, encoding)
 
-    def save(self, path: Path) -> None:
+    def as_csv(self) -> bytes:
         text = io.StringIO()
         text.writelines(f"{title}\r\n" for title in self.titles)
         writer = csv.writer(text, delimiter=self.delimiter)
-        writer.writerows([[*COLUMNS, *self.own_columns], *map(_cells, self.rows)])
-        write_beside_a_legend(path, text.getvalue(), self.encoding)
+        writer.writerow([*COLUMNS, *self.own_columns])
+        for _, row in sorted(self.rows.items()):
+            name = re.sub(f"^{_FORMULA}", "./", row.name or plain_name(row.number))
+            split = row.split if row.split > 1 else ""
+            own = row.own or [""] * len(self.own_columns)
+            cells = [row.number, name, row.colour, row.merge_into, split, row.written_for]
+            writer.writerow([*cells, *own])
+        return text.getvalue().encode(self.encoding)
 
-    def equals(self, other: "Table") -> bool:
-        first, second = ([_cells(row) for row in sorted(each.rows)] for each in (self, other))
-        return first == second
+    def with_rows(self, rows: Iterable[Row]) -> "Table":
+        """Add these rows, each in place of any that has its number."""
+        return replace(self, rows=self.rows | {row.number: row for row in rows})
 
-    @property
-    def is_plain(self) -> bool:
-        """Whether it holds nothing that would be missed: no name, and nothing a person typed."""
-        rows = sorted(self.rows)
-        # Tables without the column `split` have one seal, for all their colours.
-        whole = letters(" ".join(row.colour for row in rows))
-        return not self.titles and all(
-            (row.is_sealed or row.seal == whole)
-            and not (row.is_named or row.split > 1 or any(row.own))
-            for row in rows
-        )
+    def edited(self, edits: Edits) -> "Table":
+        rows = []
+        for number, cells in edits.items():
+            if number not in self.rows:
+                raise InputError(f"There is no class {number}; the last is {max(self.rows)}.")
+            row = self.rows[number]._replace(place=f"Class {number}")
+            cells = cells if isinstance(cells, Mapping) else {"name": cells}
+            rows.append(row.edited(cells).following(row))
+        return self.with_rows(rows).with_numbered_merges()
 
+    def with_numbered_merges(self) -> "Table":
+        """Turn each `merge_into` into a number, so that it survives a change of name."""
+        merged = (row for row in self.rows.values() if row.merge_into)
+        table = self.with_rows(row._replace(merge_into=self._target(row)) for row in merged)
+        for number in sorted(table.rows):
+            table.chain(number)  # refuses a circle
+        return table
 
-def write_beside_a_legend(path: Path, text: str, encoding: str = "utf-8") -> None:
-    # Jobs that share a model may all get here at once, so each writes under a name of its own.
-    private = path.with_name(f".{uuid.uuid4().hex}.{path.name}")
-    with replacing(private) as partial:
-        partial.write_bytes(text.encode(encoding))
-    private.replace(path)
+    def chain(self, number: int) -> list[int]:
+        """List a class, the class that it is merged into, and so on."""
+        chain = [number]
+        while (row := self.rows[chain[-1]]).merge_into:
+            if (target := int(row.merge_into)) in chain:
+                circle = " into ".join(map(str, [*chain[chain.index(target) :], target]))
+                raise row.error(
+                    f"the merges go in a circle ({circle}); empty one `merge_into` cell"
+                )
+            chain.append(target)
+        return chain
+
+    def _target(self, row: Row) -> str:
+        if (target := whole_number(row.merge_into)) not in self.rows:
+            named = [
+                each
+                for each in self.rows.values()
+                if (each.name or plain_name(each.number)).casefold() == row.merge_into.casefold()
+            ]
+            if len(named) > 1:
+                named = [each for each in named if not each.merge_into]
+            if len(named) != 1:
+                raise row.error(
+                    f"`merge_into` is {row.merge_into!r}, but must be empty, a number from 1 to "
+                    f"{max(self.rows)} or a name that just one class has"
+                )
+            target = named[0].number
+        return "" if target == row.number else str(target)
 
 
 def plain_name(number: int) -> str:
     return f"class {number}"
-
-
-def letters(content: str | bytes) -> str:
-    """A digest in consonants, which no spreadsheet takes for a number, a date or a typing error."""
-    digits = hashlib.sha256(content.encode() if isinstance(content, str) else content).hexdigest()
-    return digits[:8].translate(str.maketrans("0123456789abcdef", "bcdfghjklmnpqrst"))
 
 
 def _check_header(header: Line, names: list[str]) -> None:
@@ -196,18 +223,9 @@ def _check_header(header: Line, names: list[str]) -> None:
 
 
 def _parse_row(line: Line, names: list[str]) -> Row:
-    cell = dict.fromkeys(COLUMNS, "") | dict(zip(names, line.cells, strict=True))
-    number = whole_number(cell["class"])
-    if not number:
-        raise line.error(f"`class` is {cell['class']!r}, but must be a whole number from 1")
-    model, seal, sources, *_ = f"{cell['written_for'].lower()}--".split("-")
-    cut_from = tuple(map(int, re.findall(r"\d{1,5}", sources)))
-    row = Row(number, model=model, seal=seal, cut_from=cut_from, place=line.place)
-    return row.edited({column: re.sub(rf"^\./{_FORMULA}", "", cell[column]) for column in EDITABLE})
-
-
-def _cells(row: Row) -> list[int | str]:
-    name, merge_into = (re.sub(f"^{_FORMULA}", "./", text) for text in (row.name, row.merge_into))
-    code = "-".join([row.model, row.seal, "+".join(map(str, row.cut_from))]).rstrip("-")
-    split = row.split if row.split > 1 else ""
-    return [row.number, name, row.colour, merge_into, split, code, *row.own]
+    cells = dict(zip(names, line.cells, strict=True))
+    if not (number := whole_number(cells["class"])):
+        raise line.error(f"`class` is {cells['class']!r}, but must be a whole number from 1")
+    row = Row(number, split=0, written_for=cells.get("written_for", "").lower(), place=line.place)
+    typed = (column for column in EDITABLE if column in cells)
+    return row.edited({column: re.sub(rf"^\./{_FORMULA}", "", cells[column]) for column in typed})

@@ -13,7 +13,7 @@ _KINDS = {
     "nearest": "nearest.NearestCentre",
     "fcm": "nearest.FuzzyCMeans",
     "mixture": "mixture.Mixture",
-    "split": "splitting.Split",
+    "split": "split.Split",
     "thresholds": "thresholds.Thresholds",
 }
 

@@ -7,15 +7,8 @@ from typing import Any
 import numpy as np
 
 from swarmseg.core.errors import InputError, SwarmsegError
-from swarmseg.maps.legend.classes import (
-    Legend,
-    edited,
-    load_table,
-    merge_target,
-    model_code,
-    plain_table,
-)
-from swarmseg.maps.legend.table import Row, Table, plain_name
+from swarmseg.maps.legend import Named, edit_legend, load_named, model_code, plain_name
+from swarmseg.model.classifiers.split import splits_of
 from swarmseg.report.classes import Sizes
 from swarmseg.workflow.results.receipts import digest, stamp
 from swarmseg.workflow.viewer.pixels import glance
@@ -32,21 +25,16 @@ def describe_map(shown: ShownMap) -> dict[str, Any]:
     version = _version(shown)  # before the table, so that a change in between is a conflict
     restriction, record = "" if shown.is_current else _EARLIER, shown.record
     try:
-        table = load_table(shown.legend_path, shown.model)
-        Legend.of(table, shown.model.colours)
+        named = load_named(shown.legend_path.parent, shown.model)
+        _ = named.legend  # refuses a row for a class that the map lacks
     except InputError as error:
-        table, restriction = plain_table(shown.model), f"{error} Mend the file, then reload."
+        named, restriction = Named.plain(shown.model), f"{error} Mend the file, then reload."
     sizes = Sizes.of(record["classes"]) if record else _estimated_sizes(shown)
-    rows = {row.number: row for row in table.rows}
     return {
         "version": digest(stamp(shown.labels_path)),
         "legend_version": version,
         "model": model_code(shown.model),
-        "classes": [
-            _cells(rows.get(number, Row(number)), table, shown.model.colours)
-            | {"size": sizes.by_class.get(number, 0)}
-            for number in range(1, len(shown.model.colours) + 1)
-        ],
+        "classes": _classes(named, sizes),
         "unit": None if sizes.unit == "pixels" else sizes.unit,
         "is_estimated": not record,
         "is_outdated": shown.is_outdated,
@@ -66,8 +54,7 @@ def save_legend(shown: ShownMap, version: str, edits: Mapping[int, Mapping[str, 
             "with your changes on top if its classes are the same. Check it, and save again."
         )
     if edits:
-        table = load_table(shown.legend_path, shown.model)
-        edited(table, edits, len(shown.model.colours)).save(shown.legend_path)
+        edit_legend(shown.legend_path.parent, shown.model, edits)
 
 
 def _version(shown: ShownMap) -> str:
@@ -75,16 +62,22 @@ def _version(shown: ShownMap) -> str:
     return hashlib.sha256(path.read_bytes() if path.exists() else b"").hexdigest()
 
 
-def _cells(row: Row, table: Table, colours: list[str]) -> dict[str, Any]:
-    target = merge_target(row, table, len(colours)) if row.merge_into else row.number
-    return {
-        "number": row.number,
-        "name": row.name or plain_name(row.number),
-        "colour": row.colour or colours[row.number - 1],
-        "merge_into": "" if target == row.number else str(target),
-        "split": "" if row.split == 1 else str(row.split),
-        "cut_from": row.cut_from[0] if row.cut_from else None,
+def _classes(named: Named, sizes: Sizes) -> list[dict[str, Any]]:
+    cut_from = {
+        n: each.members[0] for each in splits_of(named.model.classifier) for n in each.added
     }
+    return [
+        {
+            "number": number,
+            "name": row.name or plain_name(number),
+            "colour": row.colour or named.model.colours[number - 1],
+            "merge_into": row.merge_into,
+            "split": "" if row.split == 1 else str(row.split),
+            "cut_from": cut_from.get(number),
+            "size": sizes.by_class.get(number, 0),
+        }
+        for number, row in sorted(named.table.rows.items())
+    ]
 
 
 def _estimated_sizes(shown: ShownMap) -> Sizes:

@@ -299,6 +299,16 @@ def test_a_map_stays_editable_after_its_legend_stopped_the_run(project, tmp_path
     assert rows_of(shown.labels_path.with_name("legend.csv"))[1]["name"] == "mended"
 
 
+def test_a_merge_by_name_follows_a_class_that_is_renamed_here(project, tmp_path):
+    shutil.copytree(project.folder / "moved", tmp_path / "out")
+    results = Results(tmp_path / "out")
+    shown = results.map(next(iter(results.images())), "memetic_k2_seed0")
+    shown.legend_path.write_text("class,name,merge_into\n1,Water,\n2,,Water\n")
+    save_legend(shown, describe_map(shown)["legend_version"], {1: {"name": "Lake"}})
+    first, second = describe_map(shown)["classes"]
+    assert (first["name"], second["merge_into"]) == ("Lake", "1")
+
+
 def test_a_wrong_folder_or_a_busy_port_is_explained(project):
     assert "holds no results" in call([*SWARMSEG, "view", "images"], project.folder, 1)
     with socket.create_server(("127.0.0.1", 0)) as taken:

@@ -1,13 +1,12 @@
-from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from swarmseg.core.errors import InputError
 from swarmseg.core.raster import ArrayLabels
-from swarmseg.maps.legend.classes import Legend, edit_legend, is_edited, load_table
-from swarmseg.maps.legend.naming import Named
-from tests.field_data import plain_model
+from swarmseg.maps.legend import Legend, publish_legend
+from tests.field_data import legend_in, plain_model, type_in
 
 CENTRES = np.array([[10.0, 20], [50, 60], [90, 70], [200, 210]])
 COLOURS = ["#101010", "#505050", "#909090", "#d0d0d0"]
@@ -16,11 +15,8 @@ PLAIN = Legend(["class 1", "class 2", "class 3", "class 4"], COLOURS, [1, 2, 3, 
 
 def load_legend(path, centres, colours):
     """As a run does, which writes the table."""
-    model = plain_model(centres, colours)
-    named = Named(model, load_table(path, model))
-    legend = named.legend
-    named.save_legend(path)
-    return legend
+    model, settings = plain_model(centres, colours), SimpleNamespace(points=None)
+    return publish_legend(path.parent, model, list, settings).legend
 
 
 @pytest.fixture
@@ -110,8 +106,8 @@ def test_a_table_that_was_only_saved_again_is_rewritten_for_a_new_model(path):
     header, *rows = path.read_text().replace(",", ";").splitlines()
     path.write_bytes("\r\n".join([header, *reversed(rows)]).encode("utf-8-sig"))
     legend = load_legend(path, CENTRES[:2], ["#ff0000", "#00ff00"])
-    assert legend == load_legend(path, CENTRES[:2], COLOURS[:2])
-    assert legend.colours == ["#ff0000", "#00ff00"]
+    assert legend == Legend(["class 1", "class 2"], ["#ff0000", "#00ff00"], [1, 2])
+    assert not (path.parent / "earlier-1").exists()
 
 
 @pytest.mark.parametrize(
@@ -122,24 +118,24 @@ def test_a_table_that_was_only_saved_again_is_rewritten_for_a_new_model(path):
         lambda text: text.replace("#505050,", "#505050,1"),
         lambda text: text.replace("#505050,,", "#505050,,2"),
         lambda text: text.replace("\n", ",notes\n"),
-        lambda text: "Checked in the field\n" + text,
     ],
 )
-def test_an_edited_table_is_neither_lost_nor_put_on_a_new_models_classes(path, edit):
+def test_an_edited_table_is_kept_as_it_was_typed_when_the_model_changes(path, edit):
     text = edit(path.read_text())
     path.write_text(text)
-    with pytest.raises(InputError, match="model has changed"):
-        load_legend(path, CENTRES + 5, COLOURS)
-    assert path.read_text() == text
+    load_legend(path, CENTRES + 5, COLOURS)
+    assert (path.parent / "earlier-1/legend.csv").read_text() == text
 
 
-def test_the_advice_for_keeping_an_edited_table_works(path):
-    path.write_text(path.read_text().replace("class 2", "water"))
-    with pytest.raises(InputError) as raised:
-        load_legend(path, CENTRES + 5, COLOURS)
-    old, new = str(raised.value).partition("replace ")[2].split()[0:3:2]
-    path.write_text(path.read_text().replace(old, new))
-    assert load_legend(path, CENTRES + 5, COLOURS).names[1] == "water"
+def test_a_table_of_an_unknown_model_is_refused_and_the_advice_works(path, tmp_path):
+    text, other = path.read_text().replace("class 2", "water"), tmp_path / "other/legend.csv"
+    load_legend(other, CENTRES + 5, COLOURS)
+    other.write_text(text)
+    with pytest.raises(InputError, match="empty its `written_for` column"):
+        load_legend(other, CENTRES + 5, COLOURS)
+    assert other.read_text() == text
+    other.write_text(text.replace(text.split(",")[-1].strip(), ""))
+    assert load_legend(other, CENTRES + 5, COLOURS).names[1] == "water"
 
 
 def test_centres_that_differ_by_rounding_are_the_same_model(path):
@@ -147,30 +143,13 @@ def test_centres_that_differ_by_rounding_are_the_same_model(path):
     assert load_legend(path, CENTRES * (1 - 1e-6), COLOURS).names[1] == "water"
 
 
-def test_many_jobs_can_load_one_legend_at_once(tmp_path):
-    with ThreadPoolExecutor(8) as pool:
-        for shift in range(20):
-            arguments = tmp_path / "legend.csv", CENTRES + shift, COLOURS
-            jobs = [pool.submit(load_legend, *arguments) for _ in range(8)]
-            assert all(job.result() == PLAIN for job in jobs)
-    assert [file.name for file in tmp_path.iterdir()] == ["legend.csv"]
-
-
-def test_a_table_from_before_the_column_split_is_still_told_from_an_edited_one(path):
-    rows = [f"{n},class {n},{colour},,dmhjjsqn-lmntlmql" for n, colour in enumerate(COLOURS, 1)]
-    text = "\n".join(["class,name,colour,merge_into,written_for", *rows])
-    assert load(path, text) == PLAIN
-    assert not is_edited(path)
-    assert load(path, text.replace("#505050", "#0000ff")).colours[1] == "#0000ff"
-    assert is_edited(path)
-
-
 def test_editing_keeps_the_users_title_and_columns_and_writes_no_formula(path):
     path.write_text("Survey\nclass;depth;name\n1;-3;Forêt\n2;;rock\n", encoding="utf-8")
-    edit_legend(path, {2: {"name": "=1+1", "colour": "red"}, 4: {"merge_into": "forêt"}}, 4)
+    type_in(path.parent, {2: {"name": "=1+1", "colour": "red"}, 4: {"merge_into": "forêt"}})
     lines = path.read_text(encoding="utf-8-sig").splitlines()
     assert lines[0] == "Survey"
-    assert lines[2:4] == ["1;Forêt;;;;;-3", "2;./=1+1;#ff0000;;;;"]
+    code = lines[2].split(";")[5]
+    assert lines[2:4] == [f"1;Forêt;#101010;;;{code};-3", f"2;./=1+1;#ff0000;;;{code};"]
     legend = load_legend(path, CENTRES, COLOURS)
     assert (legend.names[1], legend.targets) == ("=1+1", [1, 2, 3, 1])
 
@@ -181,5 +160,39 @@ def test_editing_keeps_the_users_title_and_columns_and_writes_no_formula(path):
 def test_a_refused_edit_leaves_the_file_as_it_was(path, edits):
     text = path.read_text()
     with pytest.raises(InputError):
-        edit_legend(path, edits)
+        type_in(path.parent, edits)
     assert path.read_text() == text
+
+
+def test_a_merge_by_name_follows_its_class_to_a_new_name(path):
+    path.write_text("class,name,merge_into\n1,Water,\n3,,Water\n")
+    type_in(path.parent, {1: "Lake"})
+    legend = load_legend(path, CENTRES, COLOURS)
+    assert (legend.names[0], legend.targets) == ("Lake", [1, 2, 1, 4])
+
+
+def test_a_legend_is_kept_when_an_entry_is_replaced_and_not_when_one_is_added(path):
+    load(path, "class,name\n1,water\n")
+    load(path, "class,name\n1,water\n2,rock\n")
+    assert not list(path.parent.glob("earlier-*"))
+    load(path, "class,name\n1,sea\n")
+    path.unlink()
+    assert load_legend(path, CENTRES, COLOURS) == PLAIN
+    kept = [legend_in(folder).names[:2] for folder in sorted(path.parent.glob("earlier-*"))]
+    assert kept == [["water", "rock"], ["sea", "class 2"]]
+
+
+@pytest.mark.parametrize("lost", ["model.json", "legend.record.json"])
+def test_names_follow_a_refit_without_one_of_the_other_files(path, lost):
+    load(path, "class,name\n1,water\n")
+    (path.parent / lost).unlink()
+    assert load_legend(path, CENTRES[::-1], COLOURS).names[3] == "water"
+    assert legend_in(path.parent / "earlier-1").names[0] == "water"
+
+
+def test_a_spreadsheet_that_stayed_open_during_a_refit_still_names_its_own_classes(path):
+    text = path.read_text().replace("class 1", "water")
+    path.write_text(text)
+    load_legend(path, CENTRES[::-1], COLOURS)
+    path.write_text(text.replace("class 2", "rock"))
+    assert load_legend(path, CENTRES[::-1], COLOURS).names[2:] == ["rock", "water"]

@@ -30,6 +30,11 @@ class Split(Classifier):
         return cls(np.vstack([parent.centres, parts.centres[1:]]), parent, members, parts, whole)
 
     @property
+    def added(self) -> range:
+        """The numbers of all parts but the first."""
+        return range(len(self.parent.centres) + 1, len(self.centres) + 1)
+
+    @property
     def is_fuzzy(self) -> bool:  # type: ignore[override]
         return self.parent.is_fuzzy
 
