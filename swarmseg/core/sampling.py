@@ -35,7 +35,7 @@ class Sample:
     smoothed: np.ndarray | None = None
 
     def drawn(self, size: int) -> "Sample":
-        """Up to so many of its pixels, of equal weight."""
+        """Draw up to `size` of the pixels, such that each has the same weight."""
         return replace(self, values=draw_pixels(self.values, self.counts, size), counts=None)
 
     def save(self, path: Path) -> None:
@@ -68,7 +68,7 @@ def draw(n: int, weights: np.ndarray | None, size: int) -> np.ndarray:
 
 
 def draw_pixels(values: np.ndarray, weights: np.ndarray | None, size: int) -> np.ndarray:
-    """Those that `draw` picks of (n_bands, n) values. If that is all, they are not copied."""
+    """Return the (n_bands, n) values that `draw` picks, with no copy if it picks all."""
     if weights is None and values.shape[1] <= size:
         return values
     return values.take(draw(values.shape[1], weights, size), axis=1)

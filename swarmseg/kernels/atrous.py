@@ -54,7 +54,7 @@ def smooth(
 
 
 def packed(features: np.ndarray, valid: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The one form in which kernels take a tile."""
+    """Return a tile's arrays as read-only and packed, with the features in float32."""
     return (
         readable(np.ascontiguousarray(features, np.float32)),
         readable(np.ascontiguousarray(valid)),

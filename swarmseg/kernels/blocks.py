@@ -51,7 +51,7 @@ def empty_lanes(*shape: int) -> np.ndarray:
 
 
 def readable(values: np.ndarray) -> np.ndarray:
-    """A form of the array that kernels take: one for each type, as each is compiled apart."""
+    """Return a read-only, packed view or copy, so that a kernel is compiled once for a type."""
     if values.dtype == np.bool_:
         values = values.view(np.uint8)
     dtype = np.dtype(np.float32) if values.dtype.char == "e" else values.dtype.newbyteorder("=")

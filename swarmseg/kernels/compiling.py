@@ -1,10 +1,18 @@
-"""The decorators that turn loops into machine code, and a clock that leaves compiling out."""
+"""Compiling loops with numba, and keeping their machine code for later processes.
+
+numba notices an edit to a kernel's own file, but not to a helper in another. So each version of
+the sources gets a folder of its own. Compiled code may only use names from `kernel_sources`, and
+a test holds it to that.
+"""
 
 import fcntl
+import hashlib
+import os
 import sys
+import tempfile
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
 from functools import cache
 from pathlib import Path
@@ -14,11 +22,11 @@ import numba
 from numba import extending
 from numba.core import event
 
-from swarmseg.kernels.cache import cache_folder
-
 # NumPy's error model does not test each divisor for zero, which would keep loops scalar.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
 _folder_of_kernel: dict[Any, Path | None] = {}
+
+_KERNELS = Path(__file__).parent
 
 
 def kernel(function: Callable) -> Any:
@@ -26,7 +34,7 @@ def kernel(function: Callable) -> Any:
 
     It runs without the GIL. Indices are not checked, and dividing by zero raises nothing.
     """
-    folder = cache_folder(function.__module__.split(".")[1])
+    folder = _cache_folder(function.__module__.split(".")[1])
     config: Any = numba.config
     users_folder, config.CACHE_DIR = config.CACHE_DIR, str(folder)
     try:
@@ -93,6 +101,44 @@ class _SavingInTurn(event.Listener):
 @cache
 def _announce() -> None:
     print("swarmseg: compiling kernels for a few seconds; later runs skip this.", file=sys.stderr)
+
+
+def kernel_sources(layer: str) -> list[Path]:
+    """List the files of this package, and those that define kernels in a layer such as `maps`."""
+    modules = (_KERNELS.parent / layer).rglob("[a-z]*.py")
+    compiled = [path for path in modules if b"kernels.compiling" in path.read_bytes()]
+    return sorted({*_KERNELS.glob("[a-z]*.py"), *compiled})
+
+
+@cache
+def _cache_folder(layer: str) -> Path | None:
+    """Return the folder for a layer's kernels, or None if no folder can be written."""
+    texts = [numba.__version__.encode(), *map(Path.read_bytes, kernel_sources(layer))]
+    for root in _roots():
+        folder = root / f"{layer}-{hashlib.sha256(b''.join(texts)).hexdigest()[:16]}"
+        with suppress(OSError):
+            folder.mkdir(parents=True, exist_ok=True)
+            with tempfile.TemporaryFile(dir=folder) as trial:
+                trial.write(bytes(4096))  # a full disk may still take an empty file
+            return folder
+    return None
+
+
+def _roots() -> Iterator[Path]:
+    """List the places where kernels may be kept, in order of preference."""
+    if chosen := os.environ.get("NUMBA_CACHE_DIR"):
+        yield Path(chosen) / "swarmseg"
+    else:
+        yield _KERNELS / "__pycache__"
+    with suppress(RuntimeError):  # a user with no home
+        yield Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "swarmseg"
+    with suppress(OSError):
+        private = Path(tempfile.gettempdir()) / f"swarmseg-kernels-{os.getuid()}"
+        private.mkdir(mode=0o700, exist_ok=True)
+        status = private.lstat()
+        # These files are run as code, so nobody else may be able to put one there.
+        if status.st_uid == os.getuid() and not status.st_mode & 0o077:
+            yield private
 
 
 _compiler_visits = _CompilerVisits()

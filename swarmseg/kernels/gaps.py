@@ -21,17 +21,13 @@ def complete_pixels(
             n_present += present[band, pixel]
         if n_present == 0 or n_present == n_bands:
             continue
-        for index in range(n_typical):
-            distances[index] = 0.0
+        distances.fill(0)
         for band in range(n_bands):
             if present[band, pixel]:
                 value, weight = np.float64(pixels[band, pixel]), weights[band]
                 for index in range(n_typical):
                     distances[index] += weight * (value - typical[band, index]) ** 2
-        nearest = 0
-        for index in range(1, n_typical):
-            if distances[index] < distances[nearest]:
-                nearest = index
+        nearest = distances.argmin()
         for band in range(n_bands):
             if not present[band, pixel]:
                 pixels[band, pixel] = typical[band, nearest]

@@ -322,7 +322,7 @@ def _best_transfer(
     means: np.ndarray,
     totals: np.ndarray,
 ) -> tuple[int, float]:
-    """The class that a point would burden least, and what moving it there would save."""
+    """Return the class whose error the point would raise least, and the saving of a move."""
     mass = totals[own, -2]
     relief = _distance(blocks, block, lane, means, own, np.inf) * mass / (mass - weight)
     burden, other = relief, own

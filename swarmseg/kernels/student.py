@@ -174,10 +174,8 @@ def _vote(
         for level in range(len(gaps)):
             gap = gaps[level]
             y -= gap
-            guide_taps, taps = (
-                ring(np.intp(0), len(guide), y, gap),
-                ring(first, 2 * gap + 1, y, gap),
-            )
+            guide_taps = ring(np.intp(0), len(guide), y, gap)
+            taps = ring(first, 2 * gap + 1, y, gap)
             first += 2 * gap + 1
             target = last if first == last else first + y % (2 * gaps[level + 1] + 1)
             if y >= 0:

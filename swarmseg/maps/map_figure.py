@@ -74,13 +74,8 @@ def draw_map(
     placing = georeference if is_placed else Georeference(None, [1, 0, 0, 0, 1, 0])
     place = Place(height, width, placing)
     colours, picture = to_rgba_array(["none", *legend.colours]), _thinned(labels)
-    with _styled(
-        {
-            "font.family": _fonts_for(
-                "".join([title, *legend.names, *(borders.names if borders else ())])
-            )
-        }
-    ):
+    text = "".join([title, *legend.names, *(borders.names if borders else ())])
+    with _styled({"font.family": _fonts_for(text)}):
         axes = ax or Figure().add_subplot()
         to_map = Affine2D(pixels_to_map(place)) + axes.transData
         axes.imshow(
@@ -95,19 +90,12 @@ def draw_map(
         if borders:
             _draw_borders(axes, borders, to_map)
         if not picture.all() and (colours[1:, :3] > _NEARLY_WHITE).all(axis=1).any():
-            axes.patch.set(
-                hatch="//////", edgecolor="#cccccc"
-            )  # or no data would look like a class
+            # Without a hatch, no data would look like a class.
+            axes.patch.set(hatch="//////", edgecolor="#cccccc")
         x, y, _ = corners(place)
         axes.set(xlim=(x.min(), x.max()), ylim=(y.min(), y.max()) if is_placed else (height, 0))
-        axes.set_title(
-            textwrap.fill(title, 64),
-            loc="left",
-            fontweight="bold",
-            fontsize=9.5,
-            pad=8,
-            gid="title",
-        )
+        heading = textwrap.fill(title, 64)
+        axes.set_title(heading, loc="left", fontweight="bold", fontsize=9.5, pad=8, gid="title")
         if placing.crs:
             _draw_margin(axes, placing.crs)
         else:
@@ -161,7 +149,7 @@ def _fit_figure(axes: Any, sides: np.ndarray) -> None:
 
 
 def _thinned(labels: Labels) -> np.ndarray:
-    """As many evenly spaced pixels as print can show."""
+    """Pick as many evenly spaced pixels of the map as print can show."""
     grid = labels.grid
     step = max(1, grid.width / _MAP_INCHES[0] / _DPI, grid.height / _MAP_INCHES[1] / _DPI)
     rows, columns = (
@@ -182,7 +170,7 @@ def _thinned(labels: Labels) -> np.ndarray:
 
 
 def _draw_borders(axes: Axes, borders: Borders, to_map: Transform) -> None:
-    """Cased in white, so that they show on dark classes and on light ones."""
+    """Draw the borders over a white line, so that they show on dark and on light classes."""
     for colour, width in (("white", 1.3), (INK, 0.5)):
         axes.add_collection(LineCollection(borders.lines, transform=to_map, color=colour, lw=width))
     plate = {"boxstyle": "round,pad=0.2", "facecolor": "white", "alpha": 0.85, "linewidth": 0}
@@ -223,13 +211,9 @@ def _draw_legend(axes: Axes, legend: Legend, areas_m2: Mapping[int, float | None
         for text, number in zip(texts, shown[column[0] :] if texts else [], strict=False):
             if area := areas_m2.get(number):
                 beside: Any = {"xycoords": (widest, text), "textcoords": "offset points"}
-                style: Any = {
-                    "ha": "right",
-                    "va": "center",
-                    "zorder": key.zorder + 1,
-                    "gid": "area",
-                }
-                axes.annotate(_hectares(area), (1, 0.5), (_AREA_COLUMN, 0), **beside, **style)
+                style: Any = {"ha": "right", "va": "center", "zorder": key.zorder + 1}
+                label = _hectares(area)
+                axes.annotate(label, (1, 0.5), (_AREA_COLUMN, 0), gid="area", **beside, **style)
 
 
 def _hectares(square_metres: float) -> str:
@@ -315,7 +299,7 @@ def _draw_scale_bar(axes: Axes, metres_in_a_unit: float) -> None:
 
 
 def _draw_north_arrow(axes: Axes, north: np.ndarray) -> None:
-    """To true north, which is up only on the projection's own meridian."""
+    """Draw an arrow to true north, which is up only on the projection's own meridian."""
     turn = Affine2D().rotate(math.atan2(north[1], north[0]) - math.pi / 2)
     is_narrow = axes.get_data_ratio() * float(axes.get_aspect()) > 2
     shift = (-10, _BAR_TOP - 4) if not is_narrow else (26, 12)

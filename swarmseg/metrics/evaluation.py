@@ -6,11 +6,10 @@ from typing import TYPE_CHECKING
 from swarmseg.core.errors import EmptyImageError, InputError
 from swarmseg.core.scores import ALWAYS, REGION_SCORES, SCORES, TRUTH_SCORES
 from swarmseg.metrics.case import Agreement, Case, Evaluation, Scores
-from swarmseg.metrics.classes import Errors, Sizes, class_records, psnr
+from swarmseg.metrics.classes import Errors, Separation, Sizes, class_records, closest_pairs, psnr
 from swarmseg.metrics.objective import FuzzyValidity, Objective
 from swarmseg.metrics.records import ClassRecord
 from swarmseg.metrics.scan import Scorer, scan
-from swarmseg.metrics.separation import Separation, closest_pairs
 from swarmseg.metrics.ssim import Ssim
 from swarmseg.metrics.thumbnails import Thumbnails
 from swarmseg.metrics.value_range import ValueRange, value_range

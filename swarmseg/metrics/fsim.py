@@ -156,7 +156,7 @@ def _sum_blocks(
 
 
 class Fsim(Scorer):
-    """Of very many bands, an evenly spaced few are scored; the exact score takes more passes."""
+    """Scores FSIM. With very many bands it uses an evenly spaced few, unless it is `exact`."""
 
     def __init__(self, case: Case, exact: bool, values: ValueRange, with_colour: bool) -> None:
         super().__init__(case)

@@ -36,7 +36,7 @@ class Baseline:
         classifier: Classifier,
         settings: "Settings",
     ) -> tuple["Baseline", np.ndarray]:
-        """Of (n_bands, n) values in the image's own units. Their labels come with it."""
+        """Return the baseline and the labels of (n_bands, n) values in the image's own units."""
         # In their own type, for which the kernels are compiled already.
         scaled = scaling.transform(_pointwise_features(values, info, settings))
         values, k = values.astype(np.float64, copy=False), len(classifier.centres)
@@ -54,7 +54,7 @@ class Baseline:
 
     @classmethod
     def guessed(cls, centres: np.ndarray, scaling: features.Scaling) -> "Baseline":
-        """For a model of format 1, which has none."""
+        """Make up a baseline for a model of format 1, which stores none."""
         n_bands, anchors = centres.shape[1], []
         if set(scaling.deviation) != {1}:
             mean, deviation = np.array([scaling.mean, scaling.deviation])[:, :n_bands]
@@ -104,7 +104,7 @@ class Baseline:
 
 
 def anchors_of(values: np.ndarray) -> np.ndarray:
-    """By the mean and the deviation, by the dark half, and by the bright half."""
+    """Return three low and high values for each band: by moments, dark half and bright half."""
     values = np.sort(values, axis=1).astype(np.float64)
     dark, median, bright = values[:, values.shape[1] * np.array([2, 50, 95]) // 100].T
     mean = values.mean(axis=1)

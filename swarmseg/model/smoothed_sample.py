@@ -52,7 +52,7 @@ class Picked(NamedTuple):
 def pick_from_patches(
     raster: Raster, derived: Raster, scaling: Scaling, n_valid: int, share: float = 1.0
 ) -> list[Picked]:
-    """At least one pixel. `share` is the image's part of all that a model is fitted to."""
+    """Pick at least one pixel. `share` is this image's part of all the training pixels."""
     source = raster if derived is raster else Stacked(raster, derived)
     project = scaling.projection(derived.info.gain, derived.info.offset)
     count, wanted = _PATCHES * share, min(_PIXELS, sample_size(raster.info.n_bands)) * share
@@ -115,7 +115,7 @@ def smooth_picked(
 
 
 def _steps(features: Tile, picks: np.ndarray, positions: np.ndarray) -> np.ndarray:
-    """To the right and downwards by turns. The patches' margins hold both neighbours."""
+    """Return each pick's squared step to a neighbour, to the right and downwards by turns."""
     pixels, valid = features.pixels.reshape(len(features.pixels), -1), features.valid
     neighbours = picks + np.where(positions % 2, valid.shape[1], 1)
     is_valid = valid.ravel()[neighbours]
@@ -131,7 +131,7 @@ def patch_spacing(n_valid: int, count: float) -> int:
 def map_patches(
     function: Callable[[Patches], Result], raster: Raster, spacing: int, halo: int
 ) -> list[Result]:
-    """How the patches are grouped for the calls follows the tiles."""
+    """Call the function on groups of patches. The groups depend on the tiles."""
 
     def visit(tile: Window) -> list[Result]:
         if spacing == 1:
@@ -159,7 +159,7 @@ def _starting_in(raster: Raster, tile: Window, spacing: int) -> Iterator[Window]
 
 
 def _read(raster: Raster, windows: list[Window], halo: int) -> Patches:
-    """Whatever lies outside the image, or in another slice, is invalid."""
+    """Read patches with their margins, which are invalid outside the image or its slice."""
     info, outers = raster.info, [_grown(raster, window, halo) for window in windows]
     height = max(window.height for window in windows) + 2 * halo
     shape = len(windows) * height, max(window.width for window in windows) + 2 * halo

@@ -48,7 +48,7 @@ class Training:
         return cls(info, values, feature_info, feature_values, weights, smoothed)
 
     def drawn(self, size: int) -> "Training":
-        """Up to so many of the pixels, of equal weight."""
+        """Draw up to `size` of the pixels, such that each has the same weight."""
         picks = draw(self.values.shape[1], self.weights, size)
         values = feature_values = self.values.take(picks, axis=1)
         if self.feature_values is not self.values:

@@ -74,11 +74,8 @@ def visit(colony: Colony, visits: Visits, steps: np.ndarray, problem: Tracked) -
     proposals[np.arange(len(proposals)), visits.axes] = visits.values + steps
     proposals = problem.clip(proposals)
     outcomes = zip(visits.sources.tolist(), problem.score(proposals).tolist(), strict=True)
-    sources, costs, failures = (
-        colony.sources.copy(),
-        colony.costs.tolist(),
-        colony.failures.tolist(),
-    )
+    sources = colony.sources.copy()
+    costs, failures = colony.costs.tolist(), colony.failures.tolist()
     for bee, (source, cost) in enumerate(outcomes):
         if cost < costs[source]:
             sources[source], costs[source], failures[source] = proposals[bee], cost, 0

@@ -42,7 +42,7 @@ class Memetic(Optimiser):
     tolerance: float = parameter(1e-5, "K-means ends once a round gains this share.", 0, 1)
 
     def swarms_for(self, k: int) -> int:
-        """A few centres have few optima, and very many have optima that are all much alike."""
+        """Choose the number of swarms. Only a middling k has many optima that differ much."""
         return self.swarms or (2 * FEW_SWARMS if 8 < k <= 32 else FEW_SWARMS)
 
     def start(self, problem: Tracked[LocalProblem], rng: Generator) -> Members:
@@ -68,22 +68,16 @@ class Memetic(Optimiser):
             return np.vstack([shaken, problem.inner.relocate(others, moves, self.tournament, rng)])
 
         cost_error, best = problem.inner.cost_error, members.costs[0]
-        tolerance = (
-            max(self.tolerance, _LOOSE_TOLERANCE * cost_error / best)
-            if cost_error
-            else self.tolerance
-        )
-        stop = Stopping(
-            self.rounds, tolerance, members.costs.max() * _PRUNING_MARGIN, transfers=True
-        )
+        loose = _LOOSE_TOLERANCE * cost_error / best if cost_error else 0.0
+        ceiling = members.costs.max() * _PRUNING_MARGIN
+        stop = Stopping(self.rounds, max(self.tolerance, loose), ceiling, transfers=True)
         children = descend(problem, propose, n, 1, stop, rng)
         positions = np.concatenate([members.positions, children.positions])
         positions, costs = survivors(positions, np.concatenate([members.costs, children.costs]), n)
         if costs[0] < best - max(_REAL_GAIN * abs(best), cost_error):
             return Members(positions, costs, self.patience * k)
-        return Members(
-            positions, costs, members.patience - (_CLEAR_LEAD_SPEEDUP if is_clear(costs) else 1)
-        )
+        patience_used = _CLEAR_LEAD_SPEEDUP if is_clear(costs) else 1
+        return Members(positions, costs, members.patience - patience_used)
 
     def reason_to_stop(self, members: Members) -> str | None:
         return "patience" if members.patience <= 0 else None
@@ -137,7 +131,7 @@ def is_clear(costs: np.ndarray) -> bool:
 
 
 def are_copies(costs: np.ndarray) -> np.ndarray:
-    """Which of some costs are no real step above all those before them."""
+    """Mark the costs that are nearly equal to, or below, the highest one before them."""
     is_copy = np.zeros(len(costs), bool)
     highest = np.maximum.accumulate(costs[:-1])
     is_copy[1:] = costs[1:] <= highest * (1 + np.copysign(_REAL_GAIN, highest))

@@ -166,14 +166,14 @@ class Card:
 
     @property
     def shown_width(self) -> int:
-        """That of a slice in the coarsest of its pictures."""
+        """The width in pixels of one slice in the card's coarsest picture."""
         pictures = [self.picture, *(panel.pictures["preview"] for panel in self.panels)]
         kept = min(picture.scale for picture in pictures if picture)
         return max(1, round(self.sheet.width * kept))
 
     @property
     def geometry(self) -> dict[str, Any]:
-        """For the page's script."""
+        """The sizes that the page's script needs."""
         return {
             "width": self.width,
             "height": self.height,

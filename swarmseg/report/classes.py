@@ -31,7 +31,7 @@ class Sizes(NamedTuple):
 
     @property
     def largest(self) -> float:
-        """For `formats.amount`, which then gives pixels no decimals."""
+        """The size from which `formats.amount` chooses its decimals. Pixels get none."""
         return max(*self.by_class.values(), 1000 if self.unit == "pixels" else 0)
 
 

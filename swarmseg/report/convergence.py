@@ -59,8 +59,6 @@ def _traces_its_objective(record: MapRecord) -> bool:
         return False
     if record["clusters_asked"] != "auto":
         return bool(record["trace"])
-    from swarmseg.optimisers.methods import (
-        finds_k,  # brings NumPy, which the report can otherwise spare
-    )
+    from swarmseg.optimisers.methods import finds_k  # the report can otherwise spare NumPy
 
     return bool(record["trace"]) and not finds_k(record["method"])

@@ -14,7 +14,7 @@ _OFFERED, _MOST_COMPARED = 12, 64
 
 
 class Column(NamedTuple):
-    """One of the confusion matrix's."""
+    """A column of the confusion matrix."""
 
     title: str
     counts: list[int]  # for each label
@@ -70,7 +70,7 @@ class Reference:
 
 
 def _spare_colour(label: int, taken: list[str]) -> str:
-    """Of a few that no other label is offered, the farthest from those in use."""
+    """Choose, among a few colours set aside for this label, the farthest from those in use."""
     steps = range(label * _OFFERED, (label + 1) * _OFFERED)
     offered = [colorsys.hsv_to_rgb(n * _GOLDEN_TURN % 1, 0.7, 0.95 - 0.2 * (n % 3)) for n in steps]
     spares = (bytes(round(255 * channel) for channel in each) for each in offered)

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import swarmseg
-from swarmseg.kernels.cache import kernel_sources
+from swarmseg.kernels.compiling import kernel_sources
 
 KERNEL = """
 from swarmseg.kernels.compiling import kernel
@@ -39,7 +39,7 @@ class Install:
         self.folder, self.package = folder, folder / "swarmseg"
         (self.package / "kernels").mkdir(parents=True)
         (self.package / "maps").mkdir()
-        for name in ["__init__", "kernels/cache", "kernels/compiling"]:
+        for name in ["__init__", "kernels/compiling"]:
             shutil.copy(Path(swarmseg.__file__).parent / f"{name}.py", self.package / f"{name}.py")
         (self.package / "maps/adding.py").write_text(KERNEL)
         (self.package / "kernels/step.py").write_text("STEP = 1\n")

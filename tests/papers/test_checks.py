@@ -4,9 +4,8 @@ import pytest
 
 from swarmseg.papers.experiments import EXPERIMENTS
 from swarmseg.papers.judging import checks
-from swarmseg.papers.judging.checks import Finding
+from swarmseg.papers.judging.checks import Evidence, Finding
 from swarmseg.papers.judging.claims import CLAIMS
-from swarmseg.papers.judging.evidence import Evidence
 from swarmseg.papers.judging.page import judge
 
 

@@ -7,7 +7,7 @@ import pytest
 from swarmseg.core.ownership import guarding
 from swarmseg.report.convergence import convergence_curves
 from swarmseg.report.study.contests import find_contests
-from swarmseg.report.study.latex import escape
+from swarmseg.report.study.files import escape
 from swarmseg.report.study.tables import study_tables
 from tests.report.records import read_rows, record, study, truth
 

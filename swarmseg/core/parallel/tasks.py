@@ -82,7 +82,7 @@ def map_tasks(
 def map_local(
     function: Callable[[Item], Result], items: Items[Item], title: str | None = None
 ) -> Iterator[Result]:
-    """The same, always on this process's threads: for work on data that is already in memory."""
+    """Do as `map_tasks` does, but on this process's threads, for data that is in memory."""
     is_serial = len(items) <= 1 or n_workers() == 1
     return (_one_by_one if is_serial else _on_threads)(function, items, title)
 

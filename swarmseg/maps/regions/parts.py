@@ -26,7 +26,7 @@ class Sides(NamedTuple):
 
     @classmethod
     def of(cls, block: np.ndarray, window: Window, grid: Grid) -> "Sides":
-        """Of an array whose last two axes are the window's rows and columns."""
+        """Take the sides of an array whose last two axes are the window's rows and columns."""
         lines = block[..., 0, :], block[..., -1, :], block[..., 0], block[..., -1]
         beyond = window.top, grid.height - window.bottom, window.left, grid.width - window.right
         kept = (line if more else line[..., :0] for line, more in zip(lines, beyond, strict=True))

@@ -60,12 +60,9 @@ class Mixture(NearestCentre):
         return NearestCentre(centres)
 
     def reordered(self, order: np.ndarray) -> Self:
-        by_class = {
-            name: getattr(self, name) for name in ("centres", "scatters", "shares", "decisive")
-        }
-        return replace(
-            self, **{name: each[order] for name, each in by_class.items() if each is not None}
-        )
+        decisive = None if self.decisive is None else self.decisive[order]
+        centres, scatters, shares = self.centres[order], self.scatters[order], self.shares[order]
+        return replace(self, centres=centres, scatters=scatters, shares=shares, decisive=decisive)
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:

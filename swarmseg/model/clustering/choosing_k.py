@@ -96,7 +96,7 @@ def choose_k(errors: np.ndarray) -> tuple[int, str]:
 
 
 def choose_to_name(errors: np.ndarray) -> tuple[int, str]:
-    """For land cover, where it errs towards more: an analyst merges classes with a word."""
+    """Choose k for land cover. It errs towards more classes, as those are easy to merge."""
     left, sharpness = _floored(errors), _sharpness(errors)
     elbow = max(sharpness, key=lambda k: sharpness[k])
     if sharpness[elbow] >= _SHARP and left[elbow - 1] <= _TIGHT:
@@ -118,15 +118,13 @@ def choose_among_few(errors: np.ndarray, n_distinct: int) -> tuple[int, str]:
     """Each of a few distinct values is a class, unless they lie in tight groups."""
     for k in groups_to_try(n_distinct):
         if errors[k - 1] <= _TIGHT * errors[0]:
-            return (
-                k,
-                f"k = {k} was chosen as the {n_distinct} distinct values form {k} tight groups.",
-            )
+            reason = f"the {n_distinct} distinct values form {k} tight groups"
+            return k, f"k = {k} was chosen as {reason}."
     return n_distinct, f"k = {n_distinct} is the number of distinct values."
 
 
 def _floored(errors: np.ndarray) -> np.ndarray:
-    """Shares of the first error that never rise, and are never 0."""
+    """Return the errors as shares of the first, made to never rise and never reach 0."""
     return np.maximum(np.minimum.accumulate(errors) / errors[0], 1e-30)
 
 

@@ -55,10 +55,8 @@ class Coreset(NamedTuple):
 
     def score(self, candidates: np.ndarray, fuzziness: float | None) -> np.ndarray:
         if fuzziness is None:
-            return (
-                lloyd.score(self.blocks, self.weights, candidates) / self.mass
-                + self.residual_variance
-            )
+            costs = lloyd.score(self.blocks, self.weights, candidates)
+            return costs / self.mass + self.residual_variance
         costs = fuzzy.score(self.blocks, self.weights, self.variances, candidates, fuzziness)
         return costs / self.mass
 

@@ -24,8 +24,8 @@ from swarmseg.model.clustering.points import Points
 from swarmseg.model.clustering.problem import Clustering
 from swarmseg.model.clustering.records import Search
 from swarmseg.optimisers import external, methods
+from swarmseg.optimisers.centres import HillClimbing
 from swarmseg.optimisers.exact import Exact, Solvable
-from swarmseg.optimisers.hill_climbing import HillClimbing
 from swarmseg.optimisers.loop import Result, minimise
 from swarmseg.optimisers.memetic import Memetic
 from swarmseg.optimisers.tracked import Problem

@@ -71,7 +71,7 @@ class Histogram(NamedTuple):
         return cls(values, counts / counts.sum(), values, values)
 
     def binned(self) -> "Histogram":
-        """An entropy needs values that repeat, so all but those in few, even steps are binned."""
+        """Bin the levels unless they are few or evenly spaced, as an entropy needs repeats."""
         levels, span = self.levels, np.ptp(self.levels)
         if len(levels) <= N_BINS or (
             len(levels) <= _MOST_LEVELS and span <= _FINEST_STEPS * np.diff(levels).min()
@@ -81,7 +81,7 @@ class Histogram(NamedTuple):
         return self.merged(np.flatnonzero(np.diff(bins, prepend=-1)))
 
     def merged(self, starts: np.ndarray) -> "Histogram":
-        """With a level for each run of these, at its mean."""
+        """Merge the levels from each of `starts` up to the next into one, at their mean."""
         shares = np.add.reduceat(self.shares, starts)
         lowest, highest = self.lowest[starts], self.highest[np.append(starts[1:], 0) - 1]
         means = np.add.reduceat(self.levels * self.shares, starts) / shares

@@ -75,14 +75,8 @@ def standard_space(points: Points, detail: int) -> Space:
     origin = summary.to_bands(mean)
     basis = (summary.to_bands(mean + deviation * axes) - origin) * points.frame.unit
     unit = deviation * points.frame.unit
-    return Space(
-        cells / deviation,
-        weights,
-        cell_variance / deviation**2,
-        points.frame.leave(origin),
-        basis,
-        unit,
-    )
+    centre = points.frame.leave(origin)
+    return Space(cells / deviation, weights, cell_variance / deviation**2, centre, basis, unit)
 
 
 class Density(Problem):

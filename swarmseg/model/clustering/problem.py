@@ -45,11 +45,8 @@ class Clustering(CentreProblem):
         self.k, self.fuzziness, self.init, self.all_pixels = k, fuzziness, init, all_pixels
         self.points, self.summary = points, points.summary(n_cells(k))
         self.coreset = coreset or self.summary.coarse
-        self.cost_error = (
-            0.0
-            if all_pixels
-            else _COST_ERROR * (self.coreset.residual_variance - self.summary.left_out)
-        )
+        hidden_error = self.coreset.residual_variance - self.summary.left_out
+        self.cost_error = 0.0 if all_pixels else _COST_ERROR * hidden_error
         if self.summary.axes is None:
             low, high = points.frame.enter(np.array([points.low, points.high]))
         else:

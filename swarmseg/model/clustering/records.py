@@ -35,5 +35,5 @@ class Fit:
 
 
 def own_costs(details: dict[str, Any]) -> dict[str, Any]:
-    """The scores that take the place of J where a search's answer to another objective stands."""
+    """Return the scores that replace J if the search's own objective gave the final answer."""
     return {key: details["cost"] for key in ("objective_before", "objective") if "cost" in details}

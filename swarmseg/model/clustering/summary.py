@@ -42,7 +42,7 @@ def summarise(coreset: Coreset, n_cells: int) -> Summary:
 
 
 def _coreset_of(coreset: Coreset, n_cells: int) -> Coreset:
-    """Cells at the means of their points. Few points are their own cells."""
+    """Condense the points into at most `n_cells` cells. Fewer points stay as they are."""
     if coreset.n <= n_cells:
         return coreset
     errors, guide = _mean_and_errors(coreset)[1], coreset.blocks
@@ -54,13 +54,8 @@ def _coreset_of(coreset: Coreset, n_cells: int) -> Coreset:
         tree, guide, coreset.blocks, coreset.weights, coreset.variances
     )
     unchanged = Frame(np.zeros(coreset.n_bands), 1.0).conversion()
-    return Coreset.of(
-        pack(means.T.astype(np.float32, order="C"), unchanged),
-        len(means),
-        coreset.extent,
-        weights,
-        variances,
-    )
+    blocks = pack(means.T.astype(np.float32, order="C"), unchanged)
+    return Coreset.of(blocks, len(means), coreset.extent, weights, variances)
 
 
 def _in_components(coreset: Coreset) -> tuple[Coreset, np.ndarray, np.ndarray]:

@@ -99,26 +99,23 @@ def _decide(final: Result, problem: Clustering) -> Result | None:
     is_close = (costs < costs[0] + _TIE_TOLERANCE * problem.cost_error) & ~are_copies(costs)
     if is_close.sum() < 2 or not final.cost:
         return None
-    coreset, finalists = (
-        problem.points.coreset,
-        problem.centres(positions[is_close][:_MOST_FINALISTS]),
-    )
+    coreset = problem.points.coreset
+    finalists = problem.centres(positions[is_close][:_MOST_FINALISTS])
     tolerance = max(_FINALISTS_TOLERANCE, _LOOSE_TOLERANCE * problem.cost_error / final.cost)
     stop = Stopping(tolerance=tolerance, transfers=True)
 
     def converge(centres: np.ndarray) -> Converged:
         return coreset.local_search(centres[None], problem.fuzziness, stop)
 
-    outcomes = _each(
-        converge, finalists, problem.k * coreset.n * coreset.n_bands // _PASSES_IN_A_SWARM
-    )
+    work = problem.k * coreset.n * coreset.n_bands // _PASSES_IN_A_SWARM
+    outcomes = _each(converge, finalists, work)
     best = min(outcomes, key=lambda outcome: outcome.costs[0])
     passes = sum(outcome.passes for outcome in outcomes)
     return Result(best.candidates[0], best.costs[0], passes, [(passes, best.costs[0])], {}, None)
 
 
 def _each(function: Callable[[Any], Outcome], items: Any, work: int) -> list[Outcome]:
-    """In parallel if each item is enough work to pay for a thread."""
+    """Apply the function to each item, in parallel if each is enough work for a thread."""
     return list((parallel.map_local if work > _WORK_WORTH_THREADS else map)(function, items))
 
 

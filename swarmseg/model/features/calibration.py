@@ -20,7 +20,7 @@ class Calibration:
 
     @classmethod
     def between(cls, seen: np.ndarray, wanted: np.ndarray) -> "Calibration":
-        """What takes two rising (n_bands,) values to two others. A flat band is only shifted."""
+        """Map each band's low and high value to the wanted ones. A flat band is only shifted."""
         old, new = seen[1] - seen[0], wanted[1] - wanted[0]
         gain = np.divide(new, old, out=np.ones(len(old)), where=(old > 0) & (new > 0))
         return cls(gain.tolist(), (wanted[0] - gain * seen[0]).tolist())

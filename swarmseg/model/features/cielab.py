@@ -46,7 +46,7 @@ def _convert(tile: Tile, info: RasterInfo, bands: list[int]) -> np.ndarray:
 
 
 def srgb_to_lab(colours: np.ndarray) -> np.ndarray:
-    """Of (n, 3) 8-bit colours."""
+    """Convert (n, 3) 8-bit colours to CIELAB."""
     return np.column_stack(_light_to_lab(list(_undo_gamma(colours.T / 255))))
 
 

@@ -55,7 +55,7 @@ def mean_filter(tile: Tile, size: int) -> np.ndarray:
 
 
 def median_filter(tile: Tile, size: int) -> np.ndarray:
-    """Of each band, in the stored type. Of an even number of values it takes the lower middle."""
+    """Filter each band in its stored type. An even count of values gives the lower middle one."""
     dtype = tile.pixels.dtype
     last = (np.finfo if dtype.kind == "f" else np.iinfo)(dtype).max  # invalid pixels sort last
     counts = _box_sums(np.pad(tile.valid, size // 2).view(np.uint8), size)

@@ -37,7 +37,7 @@ class Compression:
 
     @classmethod
     def fit(cls, values: np.ndarray) -> "Compression":
-        """To (n_bands, n) values. The longer a band's bright tail, the sharper its knee."""
+        """Fit to (n_bands, n) values. The longer a band's bright tail, the sharper its knee."""
         ordered = np.sort(values, axis=1)
         outside = values.shape[1] * _TAIL // 100
         places = [0, outside, values.shape[1] // 2, -1 - outside, -1]
@@ -54,7 +54,7 @@ class Compression:
 
     @property
     def limits(self) -> np.ndarray:
-        """Of z, as (2, n_bands)."""
+        """The least and the greatest z of each band, as (2, n_bands)."""
         return np.subtract([self.low, self.high], self.dark) / self.knee
 
 
@@ -86,7 +86,7 @@ class Scaling:
         return is_square and not (self.compression or self.reach)
 
     def transform(self, values: np.ndarray) -> np.ndarray:
-        """Of single pixels, so without smoothing."""
+        """Scale (n_bands, n) values. They have no neighbours, so nothing is smoothed."""
         if self.compression:
             return self.projection()(values)
         if self.name == "none":
@@ -114,7 +114,7 @@ class Scaling:
         return Projection(conversion, limits, np.column_stack([axes, terms]))
 
     def inverse(self, values: np.ndarray) -> np.ndarray:
-        """Back to the bands. Where components were dropped, the nearest point that they span."""
+        """Turn features back into bands. What dropped components held is lost."""
         if self.axes is not None:
             axes = np.array(self.axes)  # orthogonal, but not of unit length
             values = np.einsum("cb,cn->bn", axes / (axes**2).sum(axis=1, keepdims=True), values)

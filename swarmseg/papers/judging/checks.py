@@ -1,19 +1,24 @@
-"""The tests that claims are put to. Each gives a verdict, and says what it measured."""
+"""Testing claims on an experiment's rows. Each check gives a verdict and what it measured."""
 
 import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
 from itertools import combinations
-from statistics import fmean, geometric_mean, median
-from typing import Literal, NamedTuple
+from pathlib import Path
+from statistics import fmean, geometric_mean, median, stdev
+from typing import Literal, NamedTuple, cast
 
 from swarmseg.core.scores import SCORES
-from swarmseg.papers.experiments import GROWTH
-from swarmseg.papers.judging.evidence import Evidence
+from swarmseg.metrics.records import MapRecord
+from swarmseg.papers.experiments import GROWTH, Row
 from swarmseg.report.formats import counted, number
-from swarmseg.report.grouping import group_by
-from swarmseg.report.study.comparison import Comparison
+from swarmseg.report.grouping import group_by, rival_name
+from swarmseg.report.study.comparison import Comparison, Observation, compare
+from swarmseg.report.study.contests import Contest, find_contests
 from swarmseg.report.study.statistics import Pair, blocks_needed, holm, rank_sum_tests, sign_of
+
+SOLVED = 1e-8  # a benchmark's cost counts as 0 below this, as is the custom
 
 Verdict = Literal["holds", "fails", "mixed", "not testable"]
 
@@ -25,6 +30,84 @@ FEWEST_FUNCTION_SEEDS = 5  # with fewer, no test passes once it is corrected for
 
 _TITLES = {"seconds": "CPU time", "rounds": "Rounds of FCM"}
 _NEEDS_SEEDS = "It takes more seeds."
+
+
+class Evidence:
+    def __init__(self, rows: list[Row], pictures: Path | None = None) -> None:
+        self.rows, self.pictures = rows, pictures
+        self.by_method = group_by(rows, rival_name)
+
+    def with_form(self, method: str, variant: str) -> "Evidence":
+        """With only one form of the method, which then goes by the method's name."""
+        rows = (row for row in self.rows if row["method"] != method or row["variant"] == variant)
+        return Evidence([row | {"variant": ""} for row in rows])
+
+    @cached_property
+    def contests(self) -> list[Contest]:
+        """Where each image has its own k, the images still form one study."""
+        asked = {row["clusters_asked"] for row in self.rows} - {"auto"}
+        records = [
+            row | {"clusters_asked": "own"}
+            if len(asked) > 1 and row["clusters_asked"] in asked
+            else row
+            for row in self.rows
+        ]
+        return find_contests(cast("list[MapRecord]", records), self.pictures)
+
+    def contest(self, score: str, method: str) -> Contest | None:
+        """Return the contest on this score, at equal k, in which the method took part."""
+        at_equal_k = (each for each in self.contests if each.clusters != "auto")
+        on_score = (each for each in at_equal_k if each.score == score)
+        return next((each for each in on_score if method in each.by_method), None)
+
+    def per_image(
+        self, measure: str, method: str, average: Callable[[Sequence[float]], float] | None = None
+    ) -> dict[str, float]:
+        """A score or a cost, averaged over the seeds, on each image where it is finite.
+
+        Of times the median is taken, so that no one slow run decides a verdict.
+        """
+        average = average or (median if measure == "seconds" else fmean)
+        averages = {}
+        for image, runs in group_by(self.by_method[method], lambda row: row["image"]).items():
+            values = [run["scores"].get(measure, run.get(measure)) for run in runs]
+            if all(isinstance(value, int | float) for value in values):
+                averages[image] = average(values)
+        return averages
+
+    def spreads(self, method: str) -> dict[str, float]:
+        """On each image, the objective's deviation over the seeds, in % of its mean."""
+        return self.per_image("objective", method, _relative_deviation) if self.is_repeated else {}
+
+    @property
+    def is_repeated(self) -> bool:
+        return len({row["seed"] for row in self.rows}) > 1
+
+    def costs(self, cost: str) -> dict[str, dict[str, list[float]]]:
+        """Each seed's cost, by benchmark function and method."""
+        return {
+            function: {
+                method: [max(run[cost], SOLVED) for run in seeds]
+                for method, seeds in group_by(runs, rival_name).items()
+            }
+            for function, runs in group_by(self.rows, lambda row: row["function"]).items()
+        }
+
+    def on_functions(self, cost: str) -> dict[str, Comparison]:
+        """The methods' ranks and tests on each benchmark function, seed by seed."""
+        comparisons = {}
+        for function, runs in group_by(self.rows, lambda row: row["function"]).items():
+            observations = [
+                Observation(function, rival_name(run), run["seed"], max(run[cost], SOLVED))
+                for run in runs
+            ]
+            if comparison := compare(observations, subject="function"):
+                comparisons[function] = comparison
+        return comparisons
+
+
+def _relative_deviation(values: Sequence[float]) -> float:
+    return 100 * stdev(values) / (fmean(values) or math.inf)
 
 
 class Finding(NamedTuple):
@@ -39,7 +122,7 @@ def overall(findings: Sequence[Finding]) -> Verdict:
 
 
 def beats(evidence: Evidence, score: str, method: str, rival: str) -> Finding:
-    """By a significant test, and by more than the margin."""
+    """Check that the method beats the rival significantly, and by more than the margin."""
     contest = evidence.contest(score, method)
     if not contest or not contest.comparison or rival not in contest.by_method:
         return _lacking(score, rival)
@@ -92,7 +175,7 @@ def ends_near_best(evidence: Evidence, method: str) -> Finding:
 def has_most_best_scores(
     evidence: Evidence, scores: Sequence[str], method: str, rivals: Sequence[str]
 ) -> Finding:
-    """Of positive scores where more is better. All within the margin of the best share it."""
+    """Check that the method is best most often. All within the margin count as best."""
     firsts = Counter(dict.fromkeys([method, *rivals], 0))
     for score in scores:
         means = {each: evidence.per_image(score, each) for each in firsts}

@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 from swarmseg.papers.experiments import EARLY_EVALUATIONS, FUNCTION_METHODS
 from swarmseg.papers.judging import checks
-from swarmseg.papers.judging.checks import Finding, beats, changes
-from swarmseg.papers.judging.evidence import SOLVED, Evidence
+from swarmseg.papers.judging.checks import SOLVED, Evidence, Finding, beats, changes
 
 
 class Claim(NamedTuple):

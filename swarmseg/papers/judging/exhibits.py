@@ -8,14 +8,13 @@ from typing import NamedTuple
 from swarmseg.core.scores import ALWAYS, SCORES
 from swarmseg.optimisers.methods import finds_k
 from swarmseg.papers.experiments import Experiment, Row
-from swarmseg.papers.judging.checks import growth_exponents
-from swarmseg.papers.judging.evidence import SOLVED, Evidence
+from swarmseg.papers.judging.checks import SOLVED, Evidence, growth_exponents
 from swarmseg.report.convergence import median_curve
 from swarmseg.report.grouping import group_by, rival_name
+from swarmseg.report.study.comparison import Matrix, matrix_of
 from swarmseg.report.study.contests import OBJECTIVES
 from swarmseg.report.study.figures import contest_figures, ranks_plot
 from swarmseg.report.study.files import study_figures, study_matrices
-from swarmseg.report.study.matrices import Matrix, matrix_of
 from swarmseg.report.study.plots import Plot, convergence
 from swarmseg.report.study.statistics import summarise
 from swarmseg.report.study.tables import Table, study_tables
@@ -144,7 +143,7 @@ def _means(runs: list[Row], *columns: str) -> Row:
 
 
 def _table(name: str, caption: str, rows: list[Row]) -> Table:
-    """With the columns in which any row has something."""
+    """Make a table of the columns in which any row has a value."""
     known = dict.fromkeys(column for row in rows for column in row)
     columns = (each for each in known if any(row.get(each) not in (None, "") for row in rows))
     return Table(name, caption, tuple(columns), rows)

@@ -13,13 +13,12 @@ from swarmseg.core.layout import SKIPPED
 from swarmseg.core.ownership import discard_others
 from swarmseg.metrics.records import Skipped
 from swarmseg.papers.experiments import EXPERIMENTS, PRINTED, Experiment, Row
-from swarmseg.papers.judging.checks import Finding, Verdict, overall
+from swarmseg.papers.judging.checks import Evidence, Finding, Verdict, overall
 from swarmseg.papers.judging.claims import CLAIMS, Claim
-from swarmseg.papers.judging.evidence import Evidence
 from swarmseg.papers.judging.exhibits import exhibits_of
 from swarmseg.report.rendering import environment
+from swarmseg.report.study.comparison import Matrix
 from swarmseg.report.study.files import write_tables_and_figures
-from swarmseg.report.study.matrices import Matrix
 from swarmseg.report.study.plots import Plot
 from swarmseg.report.study.tables import Table
 
@@ -47,7 +46,7 @@ class Section(NamedTuple):
 
 
 def judge(name: str, evidence: Evidence) -> list[Judged]:
-    """A paper answers only for its method as printed."""
+    """Judge each claim on the method as its paper prints it, and also on our form of it."""
     experiment = EXPERIMENTS[name]
     if not experiment.ours:
         return [_judged(claim, evidence) for claim in CLAIMS[name]]

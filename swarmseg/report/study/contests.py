@@ -21,8 +21,7 @@ from swarmseg.report.grouping import (
     score_of,
     variant_parts,
 )
-from swarmseg.report.study.comparison import Comparison, Observation, compare
-from swarmseg.report.study.matrices import Matrix, matrix_of
+from swarmseg.report.study.comparison import Comparison, Matrix, Observation, compare, matrix_of
 from swarmseg.report.study.statistics import Better, Summary, merge_ties, summarise
 from swarmseg.settings.features import Features
 
@@ -119,7 +118,7 @@ class Contest:
 
     @cached_property
     def best_methods(self) -> list[str]:
-        """Those that share the best mean, of all that have every image. None if all do."""
+        """The methods that ran on every image and share the best mean. Empty if all tie."""
         means = {
             method: summary.mean
             for method, summary in self.summaries.items()
@@ -132,7 +131,7 @@ class Contest:
 
     @cached_property
     def partial_methods(self) -> list[str]:
-        """Those that lack an image which another method has."""
+        """The methods that lack an image which another method has."""
         counted_in = [each for each in self.observations if math.isfinite(each.value)]
         n_images = len({each.subject for each in counted_in})
         runs = group_by(counted_in, lambda each: each.method)

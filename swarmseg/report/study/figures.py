@@ -112,6 +112,6 @@ def _by_image(contest: Contest) -> list[tuple[str, list[MapRecord]]]:
 
 
 def _sheets(items: Sequence[Item], most: int) -> list[Sequence[Item]]:
-    """As few as hold them, evenly filled."""
+    """Divide the items evenly among the fewest sheets of at most `most`."""
     size = math.ceil(len(items) / math.ceil(len(items) / most)) if items else 1
     return [items[start : start + size] for start in range(0, len(items), size)]

@@ -62,7 +62,7 @@ class Plot:
 
     @property
     def source(self) -> str:
-        """For an `img`, in which nothing can act on the page."""
+        """The figure as a data URI for an `img` element, which cannot run scripts."""
         data, is_photo = BytesIO(), self.size == "photos"
         self._render(data, *(("jpeg", 180, None) if is_photo else ("svg", 72, {"Date": None})))
         kind = "jpeg" if is_photo else "svg+xml"
@@ -118,7 +118,7 @@ def convergence(panels: Mapping[str, Mapping[str, Curve]], quantity: str, gaps: 
 
 
 def boxes(gaps: Mapping[str, Sequence[float]], quantity: str) -> Figure:
-    """Whiskers reach the extremes."""
+    """Draw a box plot for each method, with whiskers that reach the extremes."""
     axes = _rows(gaps, quantity)
     axes.boxplot(
         list(gaps.values()),
