@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -14,6 +14,8 @@ from swarmseg.core.errors import InputError, SwarmsegError
 from swarmseg.core.raster import Georeference, Volume
 from swarmseg.core.tiles import Window
 from swarmseg.io.products import Clues, Flags, Product
+
+BandAxis = Literal["first", "last"] | None
 
 RGB = ("red", "green", "blue")
 CMYK = ("cyan", "magenta", "yellow", "black")

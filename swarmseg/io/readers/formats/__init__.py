@@ -10,19 +10,17 @@ import stat
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from swarmseg.core.errors import InputError
 from swarmseg.core.urls import is_url
 from swarmseg.io.readers import endings
-from swarmseg.io.readers.decoder import Decoder, Part
+from swarmseg.io.readers.decoder import BandAxis, Decoder, Part
 from swarmseg.io.readers.endings import format_by_start, medical_format
 from swarmseg.io.readers.source import Source
 
 if TYPE_CHECKING:
     from swarmseg.io.readers.formats.stacks import Stack
-
-BandAxis = Literal["first", "last"] | None
 
 
 class Format(NamedTuple):

@@ -12,6 +12,7 @@ from swarmseg.core.tiles import Window
 from swarmseg.io.readers.decoder import (
     RGB,
     Band,
+    BandAxis,
     Decoded,
     Decoder,
     Header,
@@ -19,7 +20,6 @@ from swarmseg.io.readers.decoder import (
     check_pages,
     check_size,
 )
-from swarmseg.io.readers.formats import BandAxis
 
 
 class Holder(Protocol):
