@@ -35,7 +35,7 @@ class FieldData:
 
 
 def read_field_data(path: str | Path, class_field: str) -> FieldData:
-    """From a CSV file in degrees, or any vector file. Features without a class are left out."""
+    """Read a CSV file in degrees, or any vector file. Features without a class are left out."""
     is_table = Path(path).suffix.lower() in (".csv", ".tsv", ".txt")
     shapes = _read_table(Path(path)) if is_table else read_shapes(path)
     cells = [_class_name(cell) for cell in shapes.column(class_field, "class_field")]
@@ -98,7 +98,7 @@ def _axes(names: list[str]) -> list[int]:
 
 
 def _degrees(row: Line, column: str, cell: str, sides: str) -> float:
-    """From `-3.5`, `-3,5`, `3.5 W` or `3°30'0"W`."""
+    """Parse an angle such as `-3.5`, `-3,5`, `3.5 W` or `3°30'0"W`."""
     text = cell.lower().replace(",", ".").replace("\u2212", "-")
     if re.fullmatch(rf"[-+]?{_NUMBER}e[-+]?\d\d?", text):
         return float(text)

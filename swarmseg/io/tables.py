@@ -53,12 +53,12 @@ def column_name(cell: str) -> str:
 
 
 def clean_text(cell: str) -> str:
-    """Without control characters, which have no place in the XML that names end up in."""
+    """Remove control characters, which have no place in the XML that names end up in."""
     return re.sub(r"[\s\x00-\x1f\ufffe\uffff]+", " ", unicodedata.normalize("NFC", cell)).strip()
 
 
 def whole_number(cell: str) -> int | None:
-    """Also as a spreadsheet formats one: `3`, `3.0` or `3,00`."""
+    """Parse a whole number, also as a spreadsheet formats one: `3`, `3.0` or `3,00`."""
     match = re.fullmatch(r"(\d{1,9})([.,]0{1,2})?", cell)
     return int(match[1]) if match else None
 

@@ -43,7 +43,7 @@ class Bands(NamedTuple):
     high: list[float]
     roles: Sequence[str] = ()
     numbers: Sequence[int] = ()  # in the file
-    # Indices pair the bands by these. Without them, as before 0.3.0, they go by the bands' order.
+    # Indices pair the bands by these. A model that was stored without them pairs by order.
     dates: Sequence[str] = ()
 
     @classmethod

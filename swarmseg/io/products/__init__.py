@@ -33,7 +33,7 @@ def by_setting(name: str) -> Product | None:
 
 
 def recognise(clues: Clues, setting: str) -> Product | None:
-    """By the surest evidence first: a file's name, the setting, the bands, a folder's name."""
+    """Tell the product by the file's name, then the setting, the bands and the folder's name."""
     if setting == "none" or len(clues.numbered) > _MOST_NUMBERED_BANDS:
         return None
     possible = [product for product in all_products() if product.could_have(clues)]

@@ -107,7 +107,7 @@ class Product:
         return [self.roles.get(band_id(layer), "") for layer in clues.layers]
 
     def usual_scale(self, clues: Clues) -> Scale | None:
-        """For want of a metadata file."""
+        """Return the scale to assume where there is no metadata file."""
         return None
 
     def clips_to_fill(self, clues: Clues) -> bool:

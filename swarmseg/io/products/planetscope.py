@@ -56,7 +56,7 @@ class PlanetScope(Product):
         return {"UDM2": re.sub(rf"{_ANALYTIC}(\.\w+)$", r"_udm2\4\5", path)}
 
     def metadata_files(self, path: str) -> list[str]:
-        """Its factors are for radiance, and would be wrong for what is reflectance already."""
+        """Name no file for reflectance, as the metadata's factors are for radiance."""
         match = re.fullmatch(rf"(.+){_ANALYTIC}\.\w+", path)
         if not match or re.search("_SR|_toar", path[match.end(1) :]):
             return []

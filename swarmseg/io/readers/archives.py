@@ -49,7 +49,7 @@ def is_image(name: str) -> bool:
 
 
 def images_in(archive: Input) -> list[Input]:
-    """Named by their paths inside it."""
+    """List an archive's images, each named by its path inside the archive."""
     system = "/vsizip/" if _is_zip(archive.path) else "/vsitar/"
     if any(name.lower().endswith(DICOM_ENDINGS) for name in _listing(archive.path).members):
         raise InputError("DICOM files are not read in an archive. Unpack it.")
@@ -95,7 +95,7 @@ def exists(path: str) -> bool:
 
 
 def size_of(path: str) -> int | None:
-    """Of a file in an archive. Asking inflates a `.tar.gz`."""
+    """Return the size of a file in an archive. This inflates a `.tar.gz`."""
     packed = split(path)
     return _listing(packed[0]).members[packed[1]].size if packed else None
 
@@ -114,7 +114,7 @@ def verify(path: str) -> None:
 
 
 def members_of(path: str) -> Iterator[Member]:
-    """Each file, as soon as it is reached. A size that is absurd is refused before it is read."""
+    """Yield each file as it is reached. An absurd size is refused before it is read."""
     stored, total = Path(path).stat().st_size, 0
     if not Path(path).is_file():
         raise InputError("It is a pipe or a device, not a file.")
@@ -189,7 +189,7 @@ def _listing(path: str) -> _Listing:
 
 
 def _version(path: str) -> tuple[int, ...]:
-    """With the process, as a forked one would share an open file's position."""
+    """Return a cache key. It holds the process, as a fork would share an open file's position."""
     status = Path(path).stat()
     return status.st_size, status.st_ctime_ns, os.getpid()
 

@@ -62,7 +62,7 @@ def sidecar_names(name: str) -> list[str]:
 
 
 def sidecars_of(path: str) -> list[str]:
-    """Found without listing the folder, which may be huge."""
+    """Find an image's sidecars without listing its folder, which may be huge."""
     return [name for name in dict.fromkeys(sidecar_names(path)) if os.access(name, os.F_OK)]
 
 

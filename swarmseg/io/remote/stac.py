@@ -18,7 +18,7 @@ _PREVIEWS = {"thumbnail", "overview", "visual", "preview", "metadata"}
 
 
 def scenes_of(document: Any, locate: Callable[[str, str], str]) -> list[Source]:
-    """Of an item or a collection of items. `locate` turns an `href` and its key into a path."""
+    """List the scenes of one item or several. `locate` turns an `href` and its key into a path."""
     try:
         items = document.get("features", [document])
         if not items or not all(item["type"] == "Feature" and item["assets"] for item in items):
@@ -75,7 +75,7 @@ def _scenes_of_item(item: Json, locate: Callable[[str, str], str]) -> list[Sourc
 
 
 def _layer_names(assets: dict[str, Json]) -> dict[str, str]:
-    """By key, where that names a layer, or else by the asset's only band."""
+    """Name each asset of one band by its key or, if that names no layer, by its band."""
     single = {key: bands for key, asset in assets.items() if len(bands := _bands(asset)) < 2}
     names = {key: name for key in single if (name := layer_name(key))}
     for key, bands in single.items():

@@ -84,7 +84,7 @@ class ChunkedArray:
         return values
 
     def _view(self, window: Window) -> np.ndarray:
-        """Of a window that lies in one chunk."""
+        """Read a window that lies in one chunk."""
         index = self.chunks.index_at(window.top, window.left)
         whole, (path, start) = self.chunks[index], self._place(index)
         if self.absent_is_true and not path.exists():

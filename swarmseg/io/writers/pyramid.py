@@ -64,7 +64,7 @@ class _Compressed(NamedTuple):
 def compress_blocks(
     pyramid: Pyramid, read: Reader, tiles: Grid, spool: Spool, title: str
 ) -> list[list[Ticket]]:
-    """For each level, where the spool has its blocks, row by row. `read` is cheap on `tiles`."""
+    """Compress each level's blocks into the spool, row by row. `read` is cheap on `tiles`."""
     levels = pyramid.levels
     # Windows grow with tiles that are larger than usual, or each tile would be decoded many times.
     span = 2 * pyramid.side * max(1, min(tiles.tile_height, tiles.tile_width) // default_side(1))

@@ -113,7 +113,7 @@ def _write_descriptions(path: Path, names: Sequence[str], colours: Sequence[str]
 
 
 def _write_ome_tiff(path: Path, labels: Labels, volume: Volume, colours: Sequence[str]) -> None:
-    """In strips, which Fiji also opens without Bio-Formats."""
+    """Write the map in strips, which Fiji also opens without Bio-Formats."""
     grid = labels.grid
     height = grid.height // volume.depth
     rows = min(_strips(grid).tile_height, height)

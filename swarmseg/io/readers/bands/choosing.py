@@ -116,7 +116,7 @@ def _find(bands: Sequence[Band], wanted: int | str) -> int:
 
 
 def find_rgb(bands: Sequence[Band], roles: list[str], file_name: str) -> list[int] | None:
-    """Bands to show as red, green and blue, from their roles, wavelengths or names."""
+    """Choose the bands to show as red, green and blue, by their roles, wavelengths or names."""
     if set(RGB) <= set(roles):
         return [roles.index(colour) for colour in RGB]
     known = {index: band.wavelength for index, band in enumerate(bands) if band.wavelength}

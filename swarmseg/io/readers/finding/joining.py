@@ -115,7 +115,7 @@ def _are_of_one_place(first: tuple[Source, Header], second: tuple[Source, Header
 
 
 def _in_natural_order(name: str) -> list:
-    """By the date in the name if it has one, as a satellite's name may come before that."""
+    """Sort by the date in a name first, as a satellite's name may come before it."""
     day = re.search(r"(?<!\d)((?:19|20)\d\d)-?([01]\d)-?([0-3]\d)(?!\d)", name)
     parts = re.split(r"(\d+)", name)
     return [

@@ -21,7 +21,7 @@ class Found(NamedTuple):
 
 
 def images_in(found: Input, reading: Reading, as_volumes: bool = False) -> list[Found]:
-    """Without `as_volumes`, the pages of a TIFF or Zarr stack stay images of their own."""
+    """List an input's images. Without `as_volumes`, each page of a stack is one of them."""
     if found.source:
         return [Found(found.source)]
     try:

@@ -26,7 +26,7 @@ def as_degrees(transform: list[float], notes: list[str]) -> Georeference:
 def read_georeference(
     array: Any, group: Any, dimensions: dict[str, str], notes: list[str]
 ) -> Georeference:
-    """Of a Zarr or xarray array. `dimensions` names the axes Y and X, if the store does."""
+    """Find where a Zarr or xarray array lies. `dimensions` names its axes Y and X, if known."""
     siblings = {} if group is None else group
     attributes = {} if group is None else dict(group.attrs)
     mapping = array.attrs.get("grid_mapping", "spatial_ref")
@@ -62,7 +62,7 @@ def _declared_transform(attributes: dict[str, Any]) -> list[float] | None:
 
 
 def _transform_of(xs: np.ndarray, ys: np.ndarray) -> list[float] | None:
-    """From the coordinates of the pixels' centres."""
+    """Return the transform that has these pixel centres, or None if they are uneven."""
     edges, steps = [], []
     for centres in xs.astype(float), ys.astype(float):
         even, step = np.linspace(centres[0], centres[-1], len(centres), retstep=True)

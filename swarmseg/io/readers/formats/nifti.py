@@ -117,7 +117,7 @@ def _open(path: str, grid: tuple[np.ndarray, tuple[int, ...]] | None) -> Decoder
 
 
 def _read_header(path: str) -> tuple[Nifti1Header, bool]:
-    """Without its extensions, which may hold a whole DICOM header."""
+    """Read the header without its extensions, which may hold a whole DICOM header."""
     apart = [name for name in sidecars_of(path) if name.lower().endswith(".hdr")]
     with Path(apart[0] if apart and path.lower().endswith(".img") else path).open("rb") as file:
         is_gzipped = file.peek(2).startswith(GZIP)

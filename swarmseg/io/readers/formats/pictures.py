@@ -77,7 +77,7 @@ def open_part(path: str, key: str, band_axis: BandAxis) -> Decoder:
 
 
 def _open(path: str, driver: str, frame: int) -> Any:
-    """Not `Image.open`, whose guard against large pictures only a global switch turns off."""
+    """Open a picture by its plugin, as only a global switch lifts `Image.open`'s size limit."""
     warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.")  # on faulty EXIF
     plugin = _PLUGINS[driver]
     picture = getattr(import_module(f"PIL.{plugin}ImagePlugin"), f"{plugin}ImageFile")(path)

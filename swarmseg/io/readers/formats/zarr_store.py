@@ -94,7 +94,7 @@ def _open_node(path: str, name: str) -> Any:
 
 
 def _group_at(folder: Path) -> Any:
-    """By its folder, as an array that was itself given as the dataset may still have a group."""
+    """Open the group in a folder. An array that is itself the dataset may still lie in one."""
     is_group = (folder / ".zgroup").exists() or (folder / "zarr.json").exists()
     return _open_node(str(folder), "") if is_group else None
 
@@ -153,7 +153,7 @@ def _dimension_names(array: Any) -> list[str]:
 
 
 def _axes_of(array: Any, pyramid: Pyramid | None) -> str:
-    """Empty if the store does not say."""
+    """Return a letter for each axis, or "" if the store does not name them."""
     if pyramid:
         return _ome_axes(pyramid.description, array.ndim)
     letters = dict.fromkeys(ROW_NAMES, "Y") | dict.fromkeys(COLUMN_NAMES, "X")

@@ -66,7 +66,7 @@ def _spread(items: np.ndarray, count: int) -> np.ndarray:
 
 
 def _reaches_beyond(boundary: Shapes, image: Placed, covered: Sequence[Window]) -> bool:
-    """By more than a pixel."""
+    """Whether the boundary reaches more than a pixel beyond the covered windows."""
     placed = boundary.in_pixels(place_of(Window(-2, -2, image.height + 4, image.width + 4), image))
     boxes = [shapely.box(w.left + 1, w.top + 1, w.right + 3, w.bottom + 3) for w in covered]
     return not shapely.covers(shapely.union_all(boxes), placed).all()

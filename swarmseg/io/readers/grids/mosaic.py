@@ -143,7 +143,7 @@ def _on_the_commonest_grid(infos: dict[str, RasterInfo]) -> str:
 
 
 def _matching_bands(infos: dict[str, RasterInfo], lead: str, name: str) -> list[int]:
-    """By what they see, or else by name. Bands without names go by their order."""
+    """Find each of the lead's bands in another scene: by role, then by name, then by order."""
     ours, theirs = infos[lead], infos[name]
     by_role = all(
         len(set(info.roles) - {""}) == info.n_bands == len(info.roles) for info in (ours, theirs)

@@ -41,7 +41,7 @@ class _Versions:
 
 
 def open_scene(source: Source, reading: Reading) -> Decoder:
-    """Bands in natural order, then quality layers. Nothing is decoded."""
+    """Stack the bands in natural order, followed by the quality layers. Nothing is decoded."""
     versions = _open_versions(source, reading)
     data = [one for one in versions if not one.band.is_auxiliary]
     dtype = np.result_type(*(one.finest.dtype for one in data))

@@ -112,7 +112,7 @@ def grid_of(header: Header) -> tuple:
 
 
 def pixel_size(header: Header) -> float:
-    """In metres, taking any unit of length for the metre."""
+    """Return a pixel's width in metres. Any unit of length is taken for the metre."""
     place = header.georeference
     a, _, _, d, _, _ = place.transform or [1.0, 0, 0, 0, 1, 0]
     unit = _METRES_IN_A_DEGREE if (place.crs or "").startswith("GEOG") else 1
@@ -138,7 +138,7 @@ def at_resolution(headers: list[Header], metres: float) -> Header:
 
 
 def _costliest_block(headers: list[Header], target: Header) -> tuple[int, int]:
-    """In the target's pixels, the blocks in which most values are stored. Windows follow those."""
+    """Return the size, in the target's pixels, of the blocks that store most of the values."""
     values: Counter[tuple[int, int]] = Counter()
     for header in headers:
         scale = pixel_size(header) / pixel_size(target)

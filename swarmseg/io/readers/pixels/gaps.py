@@ -15,7 +15,7 @@ _SAMPLE, _N_TYPICAL, _N_DONORS = 2048, 96, 5
 
 class GapFiller:
     def __init__(self, values: np.ndarray, present: np.ndarray) -> None:
-        """From stored values and whether they are present, each (n_bands, n)."""
+        """Find typical pixels. Stored values and whether they are present are (n_bands, n)."""
         from scipy.cluster.vq import kmeans2
 
         rng = np.random.default_rng(0)
@@ -44,7 +44,7 @@ class GapFiller:
 
 
 def _completed(sample: np.ndarray, present: np.ndarray) -> np.ndarray:
-    """Each missing value of (n, n_bands), given as 0, from the nearest pixels that have it."""
+    """Fill each missing value of (n, n_bands), given as 0, from the nearest pixels with it."""
     has, squares = present.astype(float), sample**2
     shared = has @ has.T
     distances = squares @ has.T + has @ squares.T - 2 * sample @ sample.T

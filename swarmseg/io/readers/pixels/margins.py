@@ -25,7 +25,7 @@ class Margins:
         self._n_bytes = 2 * _WIDEST * (grid.tile_height + grid.tile_width) * pixel_bytes
 
     def pays(self, block: tuple[int, int]) -> bool:
-        """Not if the stored blocks that a margin touches are small, or its edges do not fit."""
+        """Whether keeping edges saves work: the stored blocks are large, and the edges fit."""
         grid = self._grid
         is_large = 2 * block[0] >= grid.tile_height and 2 * block[1] >= grid.tile_width
         return is_large and 2 * (grid.n_columns + 2) * self._n_bytes <= MOST_BYTES

@@ -147,7 +147,7 @@ def _is_remote(value: float) -> bool:
 
 
 def _find_fills(values: np.ndarray, present: np.ndarray, is_scene: bool) -> list[list[float]]:
-    """For each band of (n_bands, n), the values that are fill wherever they lie, seen or not."""
+    """List, for each band of (n_bands, n), the values that would be fill wherever they lie."""
     candidates = [] if values.dtype.kind == "u" else list(_IMPOSSIBLE)
     if is_scene:
         candidates += _unsaturated(values)
