@@ -12,32 +12,58 @@ gc.freeze()  # or each collection, and the exit, would walk through all of Snake
 from swarmseg.papers.jobs import with_papers
 from swarmseg.workflow.planning.session import Session
 
-SWARMSEG = Session.of(workflow, config)
+SWARMSEG = Session.of(workflow, config, workflow.snakefile)
+
 
 # A target's own job says where the results are. It fails if an image did, once all others are done.
-for _target, _purpose in {
-    "all": "Maps, metrics and the report.",
-    "maps": "Class maps only.",
-    "papers": "The experiments of the five source papers, with a verdict on each claim.",
-}.items():
+rule all:
+    """Maps, metrics and the report."""
+    input:
+        SWARMSEG.target("all"),
+    output:
+        receipt=SWARMSEG.receipt("close", "all"),
+    localrule: True
+    retries: 0
+    params:
+        command=SWARMSEG.command("close", "all"),
+    conda:
+        "envs/swarmseg.yaml"
+    shell:
+        "{params.command}"
 
-    rule:
-        name: _target
-        input:
-            SWARMSEG.needs("close", _target, with_papers if _target == "papers" else None),
-        output:
-            receipt=SWARMSEG.receipt("close", _target),
-        localrule: True
-        retries: 0
-        params:
-            command=SWARMSEG.command("close", _target),
-        conda:
-            "envs/swarmseg.yaml"
-        shell:
-            "{params.command}"
 
-    getattr(rules, _target).rule.docstring = _purpose
+rule maps:
+    """Class maps only."""
+    input:
+        SWARMSEG.target("maps"),
+    output:
+        receipt=SWARMSEG.receipt("close", "maps"),
+    localrule: True
+    retries: 0
+    params:
+        command=SWARMSEG.command("close", "maps"),
+    conda:
+        "envs/swarmseg.yaml"
+    shell:
+        "{params.command}"
+
+
+rule papers:
+    """The experiments of the five source papers, with a verdict on each claim."""
+    input:
+        SWARMSEG.target("papers", add_jobs=with_papers),
+    output:
+        receipt=SWARMSEG.receipt("close", "papers"),
+    localrule: True
+    retries: 0
+    params:
+        command=SWARMSEG.command("close", "papers"),
+    conda:
+        "envs/swarmseg.yaml"
+    shell:
+        "{params.command}"
 
 
 include: "workflow/rules/stages.smk"
+include: "workflow/rules/papers.smk"
 include: "workflow/rules/files.smk"

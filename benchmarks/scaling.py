@@ -85,13 +85,13 @@ def _stage_times(scene, results, core_counts, repeats, settings):
     time_workflow("all", scene, results, 1, **settings)
     layout = Layout(results)
     plan = Plan.load(layout)
-    replace(plan, forced=list(STAGES)).save(layout)
+    replace(plan, forced=list(STAGES)).save(layout.plan)
     before = {"preprocess": lambda: empty(layout.pixel_caches)}
 
     def alone(stage, n_cores):
         allowed = ",".join(map(str, sorted(os.sched_getaffinity(0))[:n_cores]))
         command = ["env", "MALLOC_ARENA_MAX=1", "taskset", "--cpu-list", allowed, sys.executable]
-        command += ["-m", "swarmseg.cli.stage", "--threads", n_cores, results]
+        command += ["-m", "swarmseg.cli.stage", "--plan", plan.id, "--threads", n_cores, results]
         jobs = [f"{stage}/{name}" for name in plan.jobs[stage]]
         return time_command([*command, *jobs], repeats, before.get(stage, list)).seconds
 

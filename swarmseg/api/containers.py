@@ -12,7 +12,6 @@ from swarmseg.core.raster import Georeference, Labels
 from swarmseg.core.tiles import Window
 from swarmseg.io.placing import Place, window_on
 from swarmseg.io.readers import ArrayRaster
-from swarmseg.io.readers.bands.grey import as_grey
 from swarmseg.io.readers.formats import BandAxis
 from swarmseg.io.readers.formats.arrays import guess_axes
 from swarmseg.settings import Settings
@@ -37,7 +36,7 @@ class Container:
         elif not band_axis:
             refuse_bands_first(np.shape(image))
         settings = settings.model_copy(update={"band_axis": band_axis})
-        self.raster = as_grey(ArrayRaster(image, settings, bands, place), settings.grey)
+        self.raster = ArrayRaster(image, settings, bands, place)
         if settings.area and self._cube:  # the labels get the coordinates of its window
             array = self._cube.array
             window = window_on(Place(array.shape[0], array.shape[1], place), self.raster.info)

@@ -1,4 +1,4 @@
-"""`segment`: the workflow's steps on one image, in this process."""
+"""`segment`: the pipeline's steps on one image, in this process."""
 
 import os
 import shutil
@@ -10,35 +10,23 @@ from typing import Any
 
 import numpy as np
 
-from swarmseg.api.arguments import as_files
 from swarmseg.api.containers import Container
-from swarmseg.api.segmentation import Segmentation, Sources
+from swarmseg.api.segmentation import Segmentation
 from swarmseg.core import parallel
 from swarmseg.core.errors import SettingsError
 from swarmseg.core.files import Scratch
-from swarmseg.core.raster import ArrayLabels, Labels, Raster
-from swarmseg.core.sampling import Sample, sample_pixels
+from swarmseg.core.raster import ArrayLabels, Raster
 from swarmseg.core.tiles import Window
 from swarmseg.io import readers
-from swarmseg.io.bias_field import correct_bias
-from swarmseg.io.store import copy_to_store
-from swarmseg.maps.labelling import label_image
-from swarmseg.maps.legend import LEGEND, Edits, name_classes
-from swarmseg.model import clustering
-from swarmseg.model.adapting import apply_model
+from swarmseg.maps.legend import LEGEND, MODEL, Edits, name_classes
 from swarmseg.model.adopting import recorded_settings, resolve_settings
-from swarmseg.model.bands import Bands
 from swarmseg.model.classifiers import Classified
-from swarmseg.model.fitting import Fitter
 from swarmseg.model.model import Model
-from swarmseg.model.preparation import prepare
+from swarmseg.pipeline import fitting
+from swarmseg.pipeline.class_map import ClassMap
+from swarmseg.pipeline.reading import Decoded, decode
 from swarmseg.settings import Settings
-from swarmseg.settings.outputs import Outputs
-
-_WORKFLOW_ONLY = {
-    *("dataset", "results", "seeds", "scheduler", "workers"),
-    *Outputs.model_fields,
-}
+from swarmseg.settings.model import WORKFLOW_ONLY
 
 
 def segment(
@@ -52,49 +40,60 @@ def segment(
     earlier result, and `legend` names, merges or splits classes, as in `{1: "water"}`.
     """
     scratch = Scratch()
-    checked = _check(as_files(settings, scratch.path))
+    checked = _check(_as_files(settings, scratch.path))
     container = None if isinstance(image, str | os.PathLike) else Container(image, checked)
     with parallel.using(cores), ExitStack() as tidy:
-        raster: Raster
-        measure: Callable[[], float]
         tidy.callback(scratch.remove)
         if container:
-            source = raster = correct_bias(container.raster, checked.bias_field)
-            sample = sample_pixels(raster)
+            source = readers.preprocessed(container.raster, checked)
+            decoded = decode("", source)
         else:
-            source = readers.open_path(image if isinstance(image, str) else Path(image), checked)
-            raster, sample = _read(source, checked, scratch.path)
-        checked = checked.resolved(raster.info.is_scene)
-        model, found = _fit(raster, sample, checked)
-        space = model.space(raster, checked)
-        beside = Path(checked.model).with_name(LEGEND) if checked.applies_a_model else None
-        named = name_classes(model, lambda: [(raster, space)], checked, beside, legend)
-        model = named.model
-        classes = named.legend.apply(label_image(model, space, checked, scratch.path / "labels"))
+            found = readers.only_source(image, checked)
+            source = readers.preprocessed(readers.open_image(found, checked), checked)
+            decoded = decode(found.name, source, _store_for(source, scratch.path), checked.tile)
+        class_map = _fit_and_name(decoded, checked.resolved(source.info.is_scene), legend)
+        class_map.label(scratch.path / "labels")
+        measure: Callable[[], float]
         if container and container.is_lazy:
-            labels = container.lazy(classes, keep=scratch)
-            measure = partial(_objective, space, model, sample.n_valid)
+            labels = container.lazy(class_map.labels, keep=scratch)
+            measure = partial(_objective, class_map)
             tidy.pop_all()
         else:
-            labels, total = _label_and_measure(classes, space, model)
-            measure = partial(float, total / sample.n_valid)
-            classes = ArrayLabels(labels, classes.n_classes)
-        labels = container.wrap(labels) if container else raster.info.as_stored(labels)
-        notes = [*dict.fromkeys(raster.info.notes + space.info.notes), *found.notes, *named.notes]
-        bands = Bands.of(raster.info, sample)
-        if "cost" in found.details:  # of another objective, as in metrics.csv
-            measure = partial(float, found.details["cost"])
-        sources = Sources(source, bands, classes, named, found.centres, checked, measure)
-        result = Segmentation(
-            labels, model.centres, model, found.evaluations, found.trace, notes, sources
-        )
+            labels, objective = _label_and_measure(class_map)
+            class_map.labels = ArrayLabels(labels, class_map.labels.n_classes)
+            measure = partial(float, objective)
+        labels = container.wrap(labels) if container else source.info.as_stored(labels)
+        result = Segmentation(labels, class_map, measure)
         if checked.truth:
             result.grade(checked.truth, "" if container else image)
+        class_map.read_from(source)  # the stored copy goes with the scratch folder
     return result
 
 
+def _as_files(given: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """Return the settings, with any result, model, data frame or array written into `folder`."""
+    files, model = {}, given.get("model")
+    if isinstance(model, Segmentation):
+        files["model"] = model.save_model(folder)
+    elif isinstance(model, Model):
+        model.save(files.setdefault("model", folder / MODEL))
+    for key in ("points", "truth"):
+        value: Any = given.get(key)
+        if hasattr(value, "to_file"):  # GeoPandas
+            value.to_file(files.setdefault(key, folder / f"{key}.gpkg"))
+        elif hasattr(value, "to_csv"):
+            value.to_csv(files.setdefault(key, folder / f"{key}.csv"), index=False)
+        elif key == "truth" and hasattr(value, "__array__"):
+            np.save(files.setdefault(key, folder / "truth.npy"), np.asarray(value))
+    given = given | files
+    paths = (
+        key for key in ("model", "points", "truth") if isinstance(given.get(key), str | os.PathLike)
+    )
+    return given | {key: str(Path(given[key]).expanduser()) for key in paths}
+
+
 def _check(given: dict[str, Any]) -> Settings:
-    if unused := sorted(given.keys() & _WORKFLOW_ONLY):
+    if unused := sorted(given.keys() & WORKFLOW_ONLY):
         raise SettingsError(f"The setting `{unused[0]}` belongs to the workflow, not to `segment`.")
     settings = resolve_settings(given)
     if len(settings.runs) > 1 or settings.variants:
@@ -102,46 +101,42 @@ def _check(given: dict[str, Any]) -> Settings:
     return settings
 
 
-def _read(raster: Raster, settings: Settings, scratch: Path) -> tuple[Raster, Sample]:
-    info = raster.info
-    if (
-        raster.in_place
-        or len(raster.grid) == 1
-        or 2 * info.n_bytes > shutil.disk_usage(scratch).free
-    ):
-        return raster, sample_pixels(raster)
-    # Reading a plain copy is several times as fast as decoding the file a second time.
-    return copy_to_store(raster, scratch / "pixels" / "image.zarr", settings.tile, "Decoding")
+def _store_for(source: Raster, scratch: Path) -> Path | None:
+    """Reading a plain copy is several times as fast as decoding the file a second time."""
+    has_room = 2 * source.info.n_bytes <= shutil.disk_usage(scratch).free
+    return scratch / "pixels" / "image.zarr" if has_room and len(source.grid) > 1 else None
 
 
-def _fit(raster: Raster, sample: Sample, settings: Settings) -> tuple[Model, clustering.Search]:
-    bands = Bands.of(raster.info, sample)
+def _fit_and_name(image: Decoded, settings: Settings, edits: Edits | None) -> ClassMap:
     if settings.applies_a_model:
-        model = Model.load(settings.model)
-        model.bands.require(bands, settings.colour_space)
-        model, notes = apply_model(model, raster.info, sample, settings, settings.adapt)
-        return model, clustering.Search(model.classifier.centres, 0, trace=[], notes=notes)
-    prepared = prepare(raster, sample, settings)
-    fitter = Fitter(prepared.training(raster.info), prepared.scaling, bands, [raster], settings)
-    found = fitter.search(settings.runs[0])
-    return fitter.refine(found, settings.runs[0], recorded_settings(settings))[0], found
+        fitted, beside = fitting.load_saved(settings.model), Path(settings.model).with_name(LEGEND)
+    else:
+        [run] = settings.runs
+        fitter = fitting.own_fitter(image, fitting.describe(image, settings), settings)
+        fitted, beside = fitting.refine(fitter, fitter.search(run), run), None
+    model, search = fitted.recording(recorded_settings(settings))
+    spaces = partial(fitting.spaces, model, [image], settings)
+    return ClassMap(image, name_classes(model, spaces, settings, beside, edits), search, settings)
 
 
-def _label_and_measure(labels: Labels, space: Raster, model: Model) -> tuple[np.ndarray, float]:
-    """The whole map and the objective's sum, from one reading of each tile."""
+def _label_and_measure(class_map: ClassMap) -> tuple[np.ndarray, float]:
+    """Return the whole map and the mean objective, from one reading of each tile."""
+    labels, classified = class_map.labels, class_map.classified
     whole = np.empty((labels.grid.height, labels.grid.width), labels.dtype)
-    classified = Classified(space, model.classifier)
 
     def fill(window: Window) -> float:
         uncleaned, objective = classified.read_with_objective(window)
         whole[window.slices] = uncleaned if isinstance(labels, Classified) else labels.read(window)
         return objective
 
-    return whole, sum(parallel.map_local(fill, space.grid, "Labelling"))
+    total = sum(parallel.map_local(fill, classified.grid, "Labelling"))
+    return whole, total / class_map.image.n_valid
 
 
-def _objective(space: Raster, model: Model, n_valid: int) -> float:
+def _objective(class_map: ClassMap) -> float:
+    space, classifier = class_map.space, class_map.model.classifier
+
     def of_tile(window: Window) -> float:
-        return model.classifier.objective(space.read(window), space.info)
+        return classifier.objective(space.read(window), space.info)
 
-    return sum(parallel.map_local(of_tile, space.grid)) / n_valid
+    return sum(parallel.map_local(of_tile, space.grid)) / class_map.image.n_valid

@@ -4,7 +4,7 @@ import gc
 import re
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, redirect_stderr
+from contextlib import contextmanager, nullcontext, redirect_stderr
 from io import StringIO
 from pathlib import Path
 from typing import Any
@@ -35,8 +35,9 @@ def run(
     """`options` are for Snakemake itself. Returns whether all went well."""
     gc.set_threshold(100_000)  # imports make many objects and no garbage
     launch, home = Launch(given), workflow_folder()
-    console, root = Console(launch, target, verbose), launch.layout.root
-    launch.plan  # noqa: B018 - made here, where the user's relative paths hold
+    console, root = Console(launch, target), launch.layout.root
+    if launch.settings.dataset:
+        launch.plan  # noqa: B018 - a mistake is found before Snakemake makes the results folder
 
     from snakemake.cli import args_to_api, parse_args
     from snakemake.exceptions import print_exception
@@ -58,15 +59,14 @@ def run(
         asked.directory = elsewhere.path
         (elsewhere.path / alias_of(root)).parent.mkdir()
         (elsewhere.path / alias_of(root)).symlink_to(root)
-    Session.launched, Session.listener = launch, None if asked.dryrun else console.on_event
-    if not (verbose or asked.dryrun):
-        asked.quiet = parser.parse_args(["--quiet", "all"]).quiet
-    try:
-        has_succeeded = args_to_api(asked, parser)
-    except Exception as error:
-        print_exception(error)
-        has_succeeded = False
-    console.close(has_succeeded)
+    Session.launched = launch
+    with nullcontext() if asked.dryrun else console.following(verbose):
+        try:
+            has_succeeded = args_to_api(asked, parser)
+        except Exception as error:
+            print_exception(error)
+            has_succeeded = False
+    console.close_run(has_succeeded)
     return has_succeeded
 
 

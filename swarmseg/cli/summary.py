@@ -11,28 +11,25 @@ from swarmseg.core.errors import RunError
 from swarmseg.core.run import Run
 from swarmseg.core.units import volume_unit
 from swarmseg.workflow.planning.launch import Launch
-from swarmseg.workflow.results.closing import TARGETS, Target
-from swarmseg.workflow.results.failures import outcome_of
+from swarmseg.workflow.results.outcome import TARGETS, Outcome, Target
 from swarmseg.workflow.stages.work import StepFailed, Work
 
-_MOST_NOTES, _MOST_PROBLEMS, _MOST_MAPS = 6, 5, 8
+_MOST_NOTES, _MOST_PROBLEMS, _MOST_MAPS, _LEAST_CLASSES = 6, 5, 8, 4
+# By whether the image is a scene, and the preset that it got.
 _WHY = {
-    (
-        True,
-        "landcover",
-    ): "The preset is landcover, as for any scene; `preset=none` gives plain K-means.",
-    (
-        True,
-        "none",
-    ): "The preset is none, as you chose a method; `preset=landcover` maps land cover.",
-    (False, "none"): "The preset is none, as for any picture; `preset=photo` looks for objects.",
+    True: {
+        "landcover": "The preset is landcover, as for any scene; `preset=none` gives K-means.",
+        "none": "The preset is none, as you chose a method; `preset=landcover` maps land cover.",
+    },
+    False: {"none": "The preset is none, as for any picture; `preset=photo` looks for objects."},
 }
 Facts = dict[tuple[str, Run], dict[str, Any]]
 
 
 def summarise(launch: Launch, name: str, most: int) -> list[str]:
     work, target = Work(launch.plan, launch.layout), TARGETS[name]
-    problems, has_failed = target.problems(work.layout, work.plan, _MOST_PROBLEMS)
+    outcome = Outcome.of(work.layout, work.plan, target.fallible)
+    problems = outcome.lines(work.plan, _MOST_PROBLEMS)
     maps = {} if name == "papers" else dict(_maps(work, target))
     place = work.layout.root / target.place
     ending = [f"{'Report' if name == 'all' else 'Results'}: {_short(place)}"]
@@ -41,10 +38,10 @@ def summarise(launch: Launch, name: str, most: int) -> list[str]:
         ending = [f"{counted(len(maps), 'map')}: {_short(folder)}", *ending[: name == "all"]]
     if maps and name == "maps":
         ending.insert(0, "For the classes' areas and the report, leave out `--target maps`.")
-    if has_failed:
+    if outcome.has_errors(work.plan):
         problems.append("The run failed for these images. The next one tries them again.")
-    notes = _notes(work, maps)
-    room = most - len(notes) - len(problems) - len(ending)
+    notes = _notes(work, maps, outcome.warnings)
+    room = max(most - len(notes) - len(problems) - len(ending), _LEAST_CLASSES)
     return [*notes, *_classes(work, maps, room), *ending, *problems]
 
 
@@ -53,8 +50,7 @@ def counted(number: int, noun: str) -> str:
 
 
 def _maps(work: Work, target: Target) -> Iterator[tuple[tuple[str, Run], dict[str, Any]]]:
-    failures, _ = outcome_of(work.layout, work.plan, target.fallible[-1:])
-    failed = {(failure.image, failure.run) for failure in failures}
+    failed = Outcome.of(work.layout, work.plan, target.fallible[-1:]).failed
     for image, run in product(work.plan.images, work.plan.runs):
         if (image, run.name) in failed:
             continue
@@ -65,17 +61,15 @@ def _maps(work: Work, target: Target) -> Iterator[tuple[tuple[str, Run], dict[st
                 yield (image, run), {"notes": work.result("label", image, run)}
 
 
-def _notes(work: Work, maps: Facts) -> list[str]:
+def _notes(work: Work, maps: Facts, warnings: list[str]) -> list[str]:
+    """Return what was assumed, without the warnings, which come last and in full."""
     plan, images_of = work.plan, dict[str, dict[str, None]]()
     for (image, run), facts in maps.items():
         preset = plan.recipe(image, run).recorded.get("preset", "")
-        why = (
-            _WHY.get((plan.images[image].is_scene, preset))
-            if plan.settings["preset"] == "auto"
-            else None
-        )
+        why = plan.settings["preset"] == "auto" and _WHY[plan.images[image].is_scene].get(preset)
         for note in filter(None, [why or (preset and f"The preset is {preset}."), *facts["notes"]]):
-            images_of.setdefault(note, {})[image] = None
+            if note not in warnings and f"{image}: {note}" not in warnings:
+                images_of.setdefault(note, {})[image] = None
     lines, n_mapped = [], len({image for image, _ in maps})
     for note, (first, *others) in images_of.items():
         whose = f"{first} and {len(others):,} more" if others else first

@@ -79,10 +79,9 @@ def discard_others(folder: Path, keep: Collection[Path] = ()) -> bool:
     return bool(others)
 
 
-def adopt(path: Path, is_as_written: bool) -> None:
-    """Record an output after the fact. One that may have been edited gets no valid checksum."""
-    if path.exists() and (record := _record_of(path)):
-        _write(record, [checksum(path) if is_as_written else -1])
+def is_as_written(path: Path) -> bool:
+    """Return whether swarmseg wrote this output, and nobody has changed it since."""
+    return bool(written := recorded(path)) and not _is_the_user_s(path, written)
 
 
 def recorded(path: Path) -> list[int]:

@@ -80,6 +80,10 @@ def pass_on_to_jobs() -> None:
         os.environ[_VARIABLE] = json.dumps(_admitted)
 
 
+def has_token(word: str) -> bool:
+    return without_tokens(word) != word
+
+
 def without_tokens(word: str) -> str:
     """A word of a command line, such as `dataset=https://host/a.tif?token=1`."""
     return re.sub(r"(?s)(\w://)(?:[^/?]*@)?([^?#]*).*", r"\1\2", word)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -53,10 +53,7 @@ class Fitter:
     def search(self, run: Run, checkpoint: Path | None = None) -> "clustering.Search":
         return clustering.search(self.points, run, self.settings, self.spaces, checkpoint)
 
-    def refine(
-        self, found: "clustering.Search", run: Run, recorded: dict[str, Any]
-    ) -> tuple[Model, "clustering.Fit"]:
-        """`recorded` are the settings that the model keeps."""
+    def refine(self, found: "clustering.Search", run: Run) -> tuple[Model, "clustering.Fit"]:
         fit = clustering.refine(found, self.points, run, self.settings, self.spaces)
         began = clock()
         classifier = self._classifier(fit)
@@ -85,7 +82,7 @@ class Fitter:
             classifier=classifier,
             bands=self.bands,
             colours=class_colours(centres, training.info, low, high, baseline.shares, as_map),
-            settings=recorded,
+            settings={},
             version=__version__,
             baseline=baseline,
         )

@@ -8,9 +8,8 @@ from swarmseg.core.errors import SettingsError
 from swarmseg.papers.experiments import EXPERIMENTS, Experiment
 from swarmseg.settings.fitting import Fitting
 from swarmseg.settings.spatial import Spatial
-from swarmseg.workflow.planning.code import code_digest
 from swarmseg.workflow.results.plan import WHOLE_DATASET, Job, Plan, Step
-from swarmseg.workflow.results.receipts import digest
+from swarmseg.workflow.results.receipts import digest, source_digest
 
 # Far below what one core does, so that a slow machine does not end a job.
 _RUNS_IN_A_MINUTE, _VALUES_IN_A_MINUTE = 30, 2**28
@@ -19,7 +18,6 @@ _RUNS_IN_A_MINUTE, _VALUES_IN_A_MINUTE = 30, 2**28
 def with_papers(plan: Plan, given: Mapping[str, Any]) -> Plan:
     """Each experiment becomes a step and a job of its name. `given` is what the user typed."""
     _check(plan)
-    measuring = code_digest("swarmseg.papers.stages")
     decoded = [("preprocess", name) for name in plan.jobs["preprocess"]]
     versions = [(image.name, image.version) for image in plan.images.values()]
     steps, jobs = {}, {}
@@ -27,15 +25,14 @@ def with_papers(plan: Plan, given: Mapping[str, Any]) -> Plan:
         settings = _settings(plan, experiment, seeds_are_given=given.get("seeds") is not None)
         minutes = _minutes(plan, experiment, settings["seeds"])
         if experiment.kind == "images":
-            steps[name] = Step(settings, digest(measuring, settings, plan.steps["describe"].key))
+            steps[name] = Step(settings, digest(settings, plan.steps["describe"].key))
             jobs[name] = Job(
                 [], [], decoded, digest(steps[name].key, versions, plan.truth), minutes
             )
         else:
-            steps[name] = Step(settings, digest(measuring, settings))
+            steps[name] = Step(settings, digest(settings, source_digest()))
             jobs[name] = Job([], [], [], steps[name].key, minutes)
-    judging = code_digest("swarmseg.papers.judging.page", with_wording=True)
-    key = digest([job.key for job in jobs.values()], judging)
+    key = digest([job.key for job in jobs.values()])
     claims = {WHOLE_DATASET: Job([], [], [("experiment", name) for name in jobs], key)}
     return replace(
         plan, steps=plan.steps | steps, jobs=plan.jobs | {"experiment": jobs, "claims": claims}
@@ -57,7 +54,11 @@ def _settings(plan: Plan, experiment: Experiment, seeds_are_given: bool) -> dict
     settings["seeds"] = plan.settings["seeds"] if seeds_are_given else experiment.seeds
     if experiment.kind != "images":
         return settings
-    return plan.steps["score"].settings | settings | {"metrics": list(experiment.metrics)}
+    return (
+        plan.steps["score"].settings
+        | settings
+        | {"metrics": list(experiment.metrics), "points": None}
+    )
 
 
 def _check(plan: Plan) -> None:

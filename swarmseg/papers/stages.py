@@ -5,7 +5,7 @@ from functools import partial
 
 from swarmseg.core.layout import PAPERS
 from swarmseg.papers.experiments import EXPERIMENTS, Row
-from swarmseg.workflow.results.failures import Failure, list_skipped, outcome_of
+from swarmseg.workflow.results.outcome import Failure, Outcome
 from swarmseg.workflow.results.receipts import stamps
 from swarmseg.workflow.stages.work import Done, StepFailed, Work
 
@@ -28,9 +28,9 @@ def _measure_images(work: Work, name: str) -> None:
             measure = partial(measure_image, work, name, image)
             measured = work.step(name, image, None, measure, work.plan.truth.get(image))
         except StepFailed as failed:
-            work.failures.append(Failure(image, "", *failed.args))
+            work.outcome.failures.append(Failure(image, "", *failed.args))
         else:
-            work.warnings += [f"{image}: {warning}" for warning in measured["warnings"]]
+            work.outcome.notes += [f"{image}: {warning}" for warning in measured["warnings"]]
 
 
 def _measure_without_images(work: Work, name: str) -> Done:
@@ -48,10 +48,10 @@ def _judge(work: Work) -> None:
     from swarmseg.papers.judging.page import write_papers
 
     plan, root = work.plan, work.layout.root
-    failures, warnings = outcome_of(work.layout, plan, ["experiment"])
-    skipped = list_skipped(failures, all_methods=False)
+    outcome = Outcome.of(work.layout, plan, ["experiment"])
+    skipped, notes = outcome.skipped(plan), sorted(set(outcome.notes))
     measured = ((name, _rows(work, name)) for name in EXPERIMENTS)
-    written = write_papers(root / PAPERS, measured, skipped, warnings, plan.settings)
+    written = write_papers(root / PAPERS, measured, skipped, notes, plan.settings)
     work.files |= stamps(written, root)
 
 

@@ -81,6 +81,7 @@ class Settings(
 
 
 KEYS = Settings.model_fields.keys() - {"given", "parameters", "variants"}
+WORKFLOW_ONLY = {"dataset", "results", "seeds", "scheduler", "workers", *Outputs.model_fields}
 
 
 def check_settings(given: Mapping[str, Any]) -> Settings:

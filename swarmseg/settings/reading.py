@@ -38,7 +38,7 @@ class Reading(Group):
     """The satellite product that files are where their names do not say, such as `landsat7` or
     `sentinel2`. `none` takes every product as plain files."""
 
-    reflectance: bool | Annotated[tuple[Finite, Finite], OneOrMore] = True
+    reflectance: bool | Annotated[list[Finite], OneOrMore, Field(min_length=2, max_length=2)] = True
     """`false` keeps a product's stored numbers. `gain,offset` replaces any image's factors."""
 
     resolution: Annotated[Finite, Field(gt=0)] | None = None

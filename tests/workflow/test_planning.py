@@ -5,7 +5,7 @@ import pytest
 from swarmseg.settings import check_settings
 from swarmseg.workflow.planning import resources
 from swarmseg.workflow.planning.jobs import with_jobs
-from swarmseg.workflow.planning.steps import code_by_step, plan_steps
+from swarmseg.workflow.planning.steps import plan_steps
 from swarmseg.workflow.results.plan import Image, Plan, Recipe
 from tests.workflows import UTM, call, textured, write_image
 
@@ -15,9 +15,9 @@ def planned(sizes, **given):
     settings = check_settings(given)
     values = settings.model_dump(mode="json")
     images = {name: Image(name, {}, "1", size, 3, 3, False, None) for name, size in sizes.items()}
-    steps = plan_steps(values, code_by_step())
+    steps = plan_steps(values)
     recipes = {"": [Recipe(steps, {}, {})] * 2}
-    return with_jobs(Plan(values, steps, recipes, images, settings.runs, {}, None, ".", {}, []))
+    return with_jobs(Plan(values, steps, recipes, images, settings.runs, {}, None, "."))
 
 
 def photos(count):

@@ -1,29 +1,48 @@
-# Any map, or a file beside it, as a target or as the input of a rule of your own. The job of its
-# batch writes it, so these rules only wait for that job. `update` keeps Snakemake from deleting it.
+# Results by their paths: as targets, as inputs of your own rules, and for `--delete-all-output`.
+# The job of a batch writes them, so these rules only wait for that job. `update` keeps Snakemake
+# from deleting a file beforehand.
 
-for _rule, (_stage, _files) in {
-    "map": (
-        "refine",
-        r"(labels|labels\.ome|memberships|confidence)\.tif|labels\.nii\.gz|model\.json|polygons\.gpkg",
-    ),
-    "table": ("evaluate", r"(classes|accuracy|zones)\.csv|preview\.png|figure\.(png|pdf)"),
-}.items():
 
-    rule:
-        """A file in maps/<image>/<run>, by its path."""
-        name: _rule
-        input:
-            SWARMSEG.maker(_stage),
-        output:
-            update("{maps}/{image}/{run}/{file}"),
-        wildcard_constraints:
-            maps=SWARMSEG.maps_pattern,
-            image=".+",
-            run="[^/]+",
-            file=_files,
-        localrule: True
-        retries: 0
-        params:
-            check=SWARMSEG.check,
-        shell:
-            "{params.check}"
+rule file:
+    """A map, or a file beside it."""
+    input:
+        SWARMSEG.maker,
+    output:
+        update("{path}"),
+    wildcard_constraints:
+        path=SWARMSEG.in_results(r"(?:maps|models|study|papers)/.+(?<!\.zarr)|(?:skipped|traces)\.csv"),
+    localrule: True
+    retries: 0
+    params:
+        check=SWARMSEG.check,
+    shell:
+        "{params.check}"
+
+
+rule page:
+    """report.html or metrics.csv."""
+    input:
+        SWARMSEG.maker,
+    output:
+        update(report("{path}", category="Results")),
+    wildcard_constraints:
+        path=SWARMSEG.in_results(r"report\.html|metrics\.csv"),
+    localrule: True
+    retries: 0
+    params:
+        check=SWARMSEG.check,
+    shell:
+        "{params.check}"
+
+
+rule folder:
+    """A Zarr map or a part of the cache, which only `--delete-all-output` asks for."""
+    input:
+        SWARMSEG.maker,
+    output:
+        directory("{path}"),
+    wildcard_constraints:
+        path=SWARMSEG.in_results(r"maps/.+\.zarr|cache/(?:pixels|work)"),
+    localrule: True
+    shell:
+        "false"

@@ -12,7 +12,15 @@ from swarmseg.io.readers.finding.inputs import find_inputs
 from swarmseg.io.readers.source import Input, Source, Surveyed
 
 if TYPE_CHECKING:
-    from swarmseg.io.readers.opening import ArrayRaster, open_image, open_labels, open_path, survey
+    from swarmseg.io.readers.opening import (
+        ArrayRaster,
+        only_source,
+        open_image,
+        open_labels,
+        open_path,
+        preprocessed,
+        survey,
+    )
 
 __all__ = [
     "ArrayRaster",
@@ -20,9 +28,11 @@ __all__ = [
     "Source",
     "Surveyed",
     "find_inputs",
+    "only_source",
     "open_image",
     "open_labels",
     "open_path",
+    "preprocessed",
     "survey",
 ]
 

@@ -54,10 +54,26 @@ def open_image(source: Source, settings: Settings) -> ImageRaster:
     return raster
 
 
+def preprocessed(raster: Raster, settings: Settings) -> Raster:
+    """Apply the reading settings that act on an open image: `grey`, then `bias_field`."""
+    return correct_bias(as_grey(raster, settings.grey), settings.bias_field)
+
+
+def only_source(path: str | Path, settings: Settings) -> Source:
+    """Find the one image at a path: a file, `file#page`, a Zarr store or a folder of band files."""
+    dataset, part = (Url.parse(str(path)).admit(), "") if is_url(path) else _file_and_part(path)
+    inputs = with_extent(find_inputs(dataset, settings), settings)
+    as_volumes = not part or bool(re.search(r"\d-\d+$", part))  # a page, or a range of them
+    images = [image for found in inputs for image in _images_in(found, settings, as_volumes)]
+    if settings.area and images[1:]:
+        entries = [_survey_image(image, settings) for image in images]
+        check_some_inside([entry.error for entry in entries])
+        images = [image for image, one in zip(images, entries, strict=True) if not one.is_outside]
+    return _only(images, part)
+
+
 def open_path(path: str | Path, settings: Settings) -> Raster:
-    """The one image at a path: a file, `file#page`, a Zarr store or a folder of band files."""
-    raster = as_grey(open_image(_only_source(path, settings), settings), settings.grey)
-    return correct_bias(raster, settings.bias_field)
+    return preprocessed(open_image(only_source(path, settings), settings), settings)
 
 
 def open_labels(path: str | Path, page: str = "", like: RasterInfo | None = None) -> ImageRaster:
@@ -214,18 +230,6 @@ def _survey_image(image: Found, settings: Settings) -> Surveyed:
 
 def _side_files(source: Source) -> list[str]:
     return source.side_files + [file for one in source.members for file in _side_files(one)]
-
-
-def _only_source(path: str | Path, settings: Settings) -> Source:
-    dataset, part = (Url.parse(str(path)).admit(), "") if is_url(path) else _file_and_part(path)
-    inputs = with_extent(find_inputs(dataset, settings), settings)
-    as_volumes = not part or bool(re.search(r"\d-\d+$", part))  # a page, or a range of them
-    images = [image for found in inputs for image in _images_in(found, settings, as_volumes)]
-    if settings.area and images[1:]:
-        entries = [_survey_image(image, settings) for image in images]
-        check_some_inside([entry.error for entry in entries])
-        images = [image for image, one in zip(images, entries, strict=True) if not one.is_outside]
-    return _only(images, part)
 
 
 def _file_and_part(given: str | Path) -> tuple[Path, str]:

@@ -32,8 +32,3 @@ class Fit:
     seconds: float
     fuzzy: bool
     thresholds: np.ndarray | None = None
-
-
-def own_costs(details: dict[str, Any]) -> dict[str, Any]:
-    """Return the scores that replace J if the search's own objective gave the final answer."""
-    return {key: details["cost"] for key in ("objective_before", "objective") if "cost" in details}

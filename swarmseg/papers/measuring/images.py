@@ -1,28 +1,27 @@
 """An experiment on one of the user's images, which is read from the cache tile by tile."""
 
+from dataclasses import replace
 from pathlib import Path
 from statistics import multimode
 
 import numpy as np
 
-from swarmseg import metrics
 from swarmseg.core.raster import Labels
 from swarmseg.core.run import Run
-from swarmseg.core.sampling import sample_pixels
 from swarmseg.io.readers.bands.grey import as_grey
+from swarmseg.maps.legend import name_classes
 from swarmseg.maps.regions.measures import summarise_regions
 from swarmseg.model import clustering
-from swarmseg.model.bands import Bands
-from swarmseg.model.classifiers import Classified
-from swarmseg.model.fitting import Fitter
 from swarmseg.model.model import Model
-from swarmseg.model.preparation import prepare
 from swarmseg.optimisers import methods
 from swarmseg.papers.experiments import EXPERIMENTS, MOST_TRUE_CLUSTERS, TRACED_SEEDS, Row
 from swarmseg.papers.measuring.repeats import parameters_of, seeds_of, timed
+from swarmseg.pipeline import fitting
+from swarmseg.pipeline.class_map import ClassMap
+from swarmseg.pipeline.reading import Held, decode
 from swarmseg.report.grouping import group_by, median_run, rival_name
 from swarmseg.report.pictures import write_pictures
-from swarmseg.workflow.stages.prepared import Prepared
+from swarmseg.workflow.stages.cached import decoded
 from swarmseg.workflow.stages.work import Done, Work
 
 _REHEARSED_K = 3
@@ -60,42 +59,43 @@ class _Bench:
     def __init__(self, work: Work, name: str, image: str) -> None:
         self.image, self.settings = image, work.settings(name)
         self.truth = work.plan.truth.get(image, {})
-        prepared = Prepared(work, image)
+        self._reference = Path(self.truth["path"]) if "path" in self.truth else None
+        self.decoded = decoded(work, image)
         needs_colours = self.settings.indices or self.settings.colour_space == "lab"
-        stored, sample, bands = prepared.raster(), prepared.sample(), prepared.bands
-        self.raster = as_grey(stored, EXPERIMENTS[name].grey and not needs_colours)
-        if self.raster is not stored:
-            sample = sample_pixels(self.raster)
-            bands = Bands.of(self.raster.info, sample)
-        # Not the cache's own, which may be that of a preset that no paper has.
-        preparation = prepare(self.raster, sample, self.settings)
-        training = preparation.training(self.raster.info)
-        self.fitter = Fitter(training, preparation.scaling, bands, [], self.settings)
+        stored = self.decoded.raster()
+        grey = as_grey(stored, EXPERIMENTS[name].grey and not needs_colours)
+        if grey is stored:
+            self.decoded = replace(self.decoded, sample=Held(self.decoded.sample()))
+        else:
+            self.decoded = decode(image, grey)
+        # Not the cache's own features, which may be those of a preset that no paper has.
+        described = fitting.describe(self.decoded, self.settings)
+        self.fitter = fitting.own_fitter(self.decoded, described, self.settings)
 
     def look_at_truth(self) -> tuple[int | None, str | None]:
         """How many classes the reference has, if it has classes; and why it cannot be used."""
         if "path" not in self.truth:
             return None, self.truth.get("error")
         found, model, _ = self.fit(Run("kmeans", _REHEARSED_K, 0))
-        evaluation = metrics.evaluate(self._case(found, model), self.settings)
+        evaluation = self._map(found, model).score(self._reference)
         k = len(evaluation.truth["labels"]) if evaluation.truth else 0
         return k if 2 <= k <= MOST_TRUE_CLUSTERS else None, evaluation.truth_error
 
     def fit(self, run: Run) -> tuple["clustering.Search", Model, "clustering.Fit"]:
         self.settings.parameters = parameters_of(run.variant)
         found = self.fitter.search(run)
-        return found, *self.fitter.refine(found, run, {})
+        return found, *self.fitter.refine(found, run)
 
     def draw(self, run: Run, folder: Path) -> dict[str, Path]:
         found, model, _ = self.fit(run)
-        evaluation = metrics.evaluate(self._case(found, model), self.settings)
+        evaluation = self._map(found, model).score(self._reference)
         return write_pictures(folder / run.name, folder / run.name, evaluation, model.colours)
 
     def measure(self, run: Run) -> Row:
         """Besides its own, a row has those fields of a `MapRecord` that a study reads."""
         (found, model, fit), seconds = timed(self.fit, run)
-        case = self._case(found, model)
-        evaluation = metrics.evaluate(case, self.settings)
+        class_map = self._map(found, model)
+        evaluation = class_map.score(self._reference)
         is_traced = run.seed < self.settings.seed + TRACED_SEEDS
         return {
             "image": self.image,
@@ -107,7 +107,7 @@ class _Bench:
             "fuzzy": fit.fuzzy,
             "clusters_asked": run.clusters,
             "clusters": len(model.centres),
-            "regions": count_regions(case.labels) if "q" in evaluation.scores else None,
+            "regions": count_regions(class_map.labels) if "q" in evaluation.scores else None,
             "rounds": fit.rounds + (found.evaluations if run.method in _ONLY_ROUNDS else 0),
             "stopped_by": found.details.get("stopped_by"),
             "evaluations": found.evaluations,
@@ -117,22 +117,12 @@ class _Bench:
             "estimated": evaluation.estimated,
         }
 
-    def _case(self, found: "clustering.Search", model: Model) -> "metrics.Case":
-        space = model.space(self.raster, self.settings)
-        return metrics.Case(
-            raster=self.raster,
-            space=space,
-            labels=Classified(space, model.classifier),
-            centres=model.centres,
-            classifier=model.classifier,
-            start_centres=found.centres,
-            low=np.array(model.bands.low),
-            high=np.array(model.bands.high),
-            names=[""] * len(model.centres),
-            colours=model.colours,
-            truth=Path(self.truth["path"]) if "path" in self.truth else None,
-            image=self.image,
+    def _map(self, found: "clustering.Search", model: Model) -> ClassMap:
+        class_map = ClassMap(
+            self.decoded, name_classes(model, list, self.settings), found, self.settings
         )
+        class_map.labels = class_map.classified
+        return class_map
 
 
 def count_regions(labels: Labels) -> int:

@@ -1,13 +1,16 @@
 """The folders of a run: made absolute, and checked before anything is written."""
 
 import shutil
+from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
 
 from humanfriendly import format_size
 
 from swarmseg.core.errors import RunError, SettingsError
 from swarmseg.core.files import LOCK
-from swarmseg.core.layout import METRICS, REPORT, SKIPPED, TRACES, Layout
+from swarmseg.core.layout import METRICS, PAPERS, REPORT, SKIPPED, TRACES, Layout
+from swarmseg.core.ownership import guarding, is_as_written
 from swarmseg.core.sampling import sample_size
 from swarmseg.metrics.truth_files import is_vector
 from swarmseg.settings import Settings
@@ -71,3 +74,20 @@ def check_disk(plan: Plan, layout: Layout, images: set[str]) -> None:
             f"{largest.name}), but {layout.root} has {format_size(free)} free. Choose a `results` "
             "folder on a larger disk or fewer `bands`, or free old caches with `swarmseg clean`."
         )
+
+
+def written_by(plan: Plan, layout: Layout) -> Iterator[Path]:
+    """Yield all that these settings wrote and that nobody has edited, with the cache."""
+    from swarmseg.maps.legend import MODEL, is_edited, legend_files
+
+    folders = {layout.root, layout.root / "study", (layout.root / PAPERS).parent}
+    for (name, image), run in product(plan.images.items(), plan.runs):
+        folders |= {layout.map(each, run) for each in (name, *image.source["pages"])}
+        folders.add(plan.model_folder(layout, plan.owner(name), run))
+    with guarding(layout.root):
+        for folder in filter(Path.is_dir, folders):
+            legend = {folder / MODEL, *legend_files(folder)}
+            yield from filter(is_as_written, set(folder.iterdir()) - legend)
+            if is_as_written(folder / MODEL) and not is_edited(folder):
+                yield from legend
+    yield from (layout.pixel_caches, layout.cache / "work")

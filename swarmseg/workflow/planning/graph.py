@@ -3,8 +3,7 @@
 from collections import Counter
 
 from swarmseg.core.layout import Layout, done_file
-from swarmseg.workflow.results.closing import CLOSE, TARGETS
-from swarmseg.workflow.results.failures import list_skipped
+from swarmseg.workflow.results.outcome import CLOSE, TARGETS, Outcome
 from swarmseg.workflow.results.plan import Plan
 from swarmseg.workflow.results.receipts import Receipt
 
@@ -15,38 +14,40 @@ _DECODE = "preprocess"
 class Graph:
     """A process takes long to start, so a refine job also does the work that only it waits for."""
 
-    def __init__(
-        self,
-        plan: Plan,
-        layout: Layout,
-    ) -> None:
+    def __init__(self, plan: Plan, layout: Layout) -> None:
         self.plan, self._layout = plan, layout
         self._fused = _unshared(plan) if plan.is_fused else set()
         self._due: dict[JobId, bool] = {}
         self._makers: dict[str, dict[tuple[str, str], JobId]] = {}
 
     def needs(self, job: JobId) -> list[JobId]:
-        first = self.includes(job)
-        direct = (need for part in [*first, job] for need in self._planned_needs(part))
-        return [need for need in dict.fromkeys(direct) if need not in self._fused]
+        """Return the jobs whose receipts this one takes as inputs."""
+        parts = [*self.includes(job), job]
+        direct = (need for part in parts for need in self._planned_needs(part))
+        return [need for need in dict.fromkeys(direct) if need not in parts]
 
     def includes(self, job: JobId) -> list[JobId]:
-        """The planned jobs that run first, in the same process."""
-        if job[0] not in ("refine", "evaluate"):  # the latter, as `clean` may have freed its pixels
+        """Return the planned jobs that run first, in the same process.
+
+        An evaluate job includes its decoding in case `swarmseg clean` has freed the pixels.
+        """
+        if job[0] not in ("refine", "evaluate"):
             return []
         return [need for need in self._planned_needs(job) if need in self._fused]
 
     def is_due(self, job: JobId) -> bool:
         if job not in self._due:
             parts = [job, *self.includes(job)]
-            # Pixels that were freed are decoded again only for a job that is due anyway.
-            needs = (need for need in self.needs(job) if need[0] != _DECODE or self._receipt(need))
             self._due[job] = (
                 any(stage in self.plan.forced for stage, _ in parts)
                 or not all(self._is_done(x) for x in parts if x == job or x[0] != _DECODE)
-                or any(map(self.is_due, needs))
+                or any(self.is_due(need) for need in self.needs(job) if not self.is_freed(need))
             )
         return self._due[job]
+
+    def is_freed(self, job: JobId) -> bool:
+        """Pixels that are not in the cache are decoded only for a job that is due anyway."""
+        return job[0] == _DECODE and not (self._layout.root / done_file(*job)).exists()
 
     def maker(self, stage: str, image: str, run: str) -> JobId | None:
         """The job that writes into a map's folder. A page of a stack is written with the stack."""
@@ -67,17 +68,13 @@ class Graph:
             return [(last, name) for name in self.plan.jobs[last]]
         return self.plan.jobs[stage][name].needs
 
-    def _receipt(self, job: JobId) -> Receipt | None:
-        return Receipt.load(self._layout.root / done_file(*job))
-
     def _is_done(self, job: JobId) -> bool:
-        """What failed is tried again, which also gives a repeat the same exit status."""
-        (stage, name), receipt = job, self._receipt(job)
+        """Work that failed is tried again, which also gives a repeat the same exit status."""
+        (stage, name), receipt = job, Receipt.load(self._layout.root / done_file(*job))
         key = TARGETS[name].key(self.plan) if stage == CLOSE else self.plan.jobs[stage][name].key
         if not receipt or not receipt.holds(key, self._layout.root):
             return False
-        skipped = list_skipped(receipt.result["failures"], self.plan.tries_all_methods)
-        return not any(row["is_error"] for row in skipped)
+        return not Outcome.from_receipts([receipt]).has_errors(self.plan)
 
 
 def _unshared(plan: Plan) -> set[JobId]:

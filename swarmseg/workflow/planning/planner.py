@@ -16,74 +16,72 @@ from swarmseg.optimisers import methods
 from swarmseg.settings import Settings
 from swarmseg.settings.variants import combinations
 from swarmseg.workflow.planning.jobs import with_jobs
-from swarmseg.workflow.planning.steps import code_by_step, plan_steps
+from swarmseg.workflow.planning.steps import plan_steps
 from swarmseg.workflow.planning.survey import survey_images
 from swarmseg.workflow.results.plan import APPLIED, Image, Plan, Recipe
 from swarmseg.workflow.results.receipts import digest, version
+
+_MOST_FIGURES = 20  # each takes about as long as ten small images do to map
 
 
 def make_plan(
     inputs: list["readers.Input"], settings: Settings, layout: Layout, survey: dict[str, Any]
 ) -> Plan:
-    values, code = settings.model_dump(mode="json"), code_by_step()
+    values = settings.model_dump(mode="json")
     # With `per-image`, a stack's pages are not taken as a volume.
-    key = digest(plan_steps(values, code)["decode"].key, settings.model == "per-image")
+    key = digest(plan_steps(values)["decode"].key, settings.model == "per-image")
     images = survey_images(inputs, settings, survey, key)
     if not images:
         raise InputError(f"The dataset {settings.dataset} holds no image.")
     _check_tile(images, settings.tile)
-    legend = model_inputs = None
+    legend = saved_model = None
     if settings.applies_a_model:
         beside = Path(settings.model).with_name("legend.csv")
         legend = str(beside) if beside.exists() else None
-        model_inputs = digest(Path(settings.model).read_bytes(), settings.adapt)
-    runs, recipes = _plan_runs(settings, code, model_inputs)
+        saved_model = digest(Path(settings.model).read_bytes())
+    runs, recipes = _plan_runs(settings, saved_model, sum(not x.error for x in images.values()))
     plan = Plan(
         settings=values,
-        steps=plan_steps(values, code),
+        steps=plan_steps(values),
         recipes=recipes,
         images=_with_shared_models(images, settings),
         runs=runs,
         truth=_find_truth(settings, list(images), layout),
         legend=legend,
         start_folder=str(Path.cwd()),
-        jobs={},
-        forced=[],
     )
     return with_jobs(plan)
 
 
 def _plan_runs(
-    settings: Settings, code: dict[str, str], model_inputs: str | None
+    settings: Settings, saved_model: str | None, n_images: int
 ) -> tuple[list[Run], dict[str, list[Recipe]]]:
-    """Every run, and the recipes of each variant."""
+    """Return every run, and the recipes of each variant."""
     runs: list[Run] = []
-    resolved: dict[str, list[Settings]] = {}
-    recipes: dict[str, list[Recipe]] = {}
+    resolved: dict[str, tuple[dict[str, Any], list[Settings]]] = {}
     for method in settings.method_names:
         for variant in combinations(settings.variants, method):
-            if (label := variant_label(variant)) not in recipes:
-                resolved[label] = [settings.resolved(scene, variant) for scene in (False, True)]
-                recipes[label] = [
-                    _recipe(each, code, model_inputs, variant) for each in resolved[label]
-                ]
-            own = resolved[label][0].model_copy(update={"method": [method]}).runs
+            if (label := variant_label(variant)) not in resolved:
+                resolved[label] = variant, [settings.resolved(x, variant) for x in (False, True)]
+            own = resolved[label][1][0].model_copy(update={"method": [method]}).runs
             name = APPLIED if settings.applies_a_model else method
             runs += [run._replace(method=name, variant=label) for run in own]
+    has_too_many = settings.figure is None and len(runs) * n_images > _MOST_FIGURES
+    decided = {"figure": False} if has_too_many else {}
+    recipes = {
+        label: [_recipe(each.model_copy(update=decided), saved_model, variant) for each in kinds]
+        for label, (variant, kinds) in resolved.items()
+    }
     return runs, recipes
 
 
-def _recipe(
-    settings: Settings, code: dict[str, str], model_inputs: str | None, variant: dict[str, Any]
-) -> Recipe:
-    return Recipe(
-        plan_steps(settings.model_dump(mode="json"), code, model_inputs, variant),
-        recorded_settings(settings),
-        {
-            name: methods.fingerprint(name, settings.parameters, settings.objective)
-            for name in settings.method_names
-        },
-    )
+def _recipe(settings: Settings, saved_model: str | None, variant: dict[str, Any]) -> Recipe:
+    steps = plan_steps(settings.model_dump(mode="json"), saved_model, variant)
+    fingerprints = {
+        name: methods.fingerprint(name, settings.parameters, settings.objective)
+        for name in settings.method_names
+    }
+    return Recipe(steps, recorded_settings(settings), fingerprints)
 
 
 def _with_shared_models(images: dict[str, Image], settings: Settings) -> dict[str, Image]:

@@ -1,8 +1,10 @@
 """The plan of a run: its images, runs and jobs. It is made once, and every job reads it."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from functools import cached_property
+from pathlib import Path
 from typing import Any, NamedTuple
+from uuid import uuid4
 
 from swarmseg.core.files import read_json, write_json
 from swarmseg.core.layout import Layout
@@ -65,9 +67,10 @@ class Plan:
     truth: dict[str, dict[str, str]]  # by image: `path` and `version`, or `error`
     legend: str | None  # the one beside an applied model
     start_folder: str  # a VRT may name its sources from there
-    jobs: dict[str, dict[str, Job]]  # by stage and name
-    forced: list[str]  # stages that must redo finished work
+    jobs: dict[str, dict[str, Job]] = field(default_factory=dict)  # by stage and name
+    forced: list[str] = field(default_factory=list)  # stages that must redo finished work
     is_fused: bool = False  # a refine job includes the work that only it waits for
+    id: str = field(default_factory=lambda: uuid4().hex)  # a job refuses any plan but its own
 
     @property
     def applies_a_model(self) -> bool:
@@ -77,11 +80,11 @@ class Plan:
     def tries_all_methods(self) -> bool:
         return "all" in self.settings["method"]
 
-    def has_own_model(self, image: str) -> bool:
-        return self.owner(image) == image and not self.images[image].whole
+    def has_own_model(self, image: str | None) -> bool:
+        return image is not None and self.owner(image) == image and not self.images[image].whole
 
     def owner(self, image: str) -> str | None:
-        """Whose work the image's model is: its own, its whole's first piece's, or the dataset's."""
+        """Return the image whose job fits this image's model, or None if the model is shared."""
         if self.applies_a_model or self.settings["model"] == "shared":
             return None
         return self.members(image)[0]
@@ -92,6 +95,12 @@ class Plan:
             return list(self.images)
         whole = self.images[owner].whole
         return self._pieces[whole] if whole else [owner]
+
+    def model_folder(self, layout: Layout, owner: str | None, run: Run) -> Path:
+        """A model lies beside its map or, if many maps share it, in `models`."""
+        if owner and self.has_own_model(owner):
+            return layout.map(owner, run)
+        return layout.shared_model(run, self.images[owner].whole if owner else "")
 
     def recipe(self, image: str | None, run: Run) -> Recipe:
         return self.recipes[run.variant][self.images[image or next(iter(self.images))].is_scene]
@@ -113,22 +122,23 @@ class Plan:
             groups.setdefault(self.folder_name(step, run), []).append(run)
         return groups
 
+    def first_sharing(self, step: str, run: Run) -> Run:
+        """Return the run that stands for all whose settings are the same up to this step."""
+        wanted = self.step(step, None, run).variant
+        return next(run for run in self.runs if self.step(step, None, run).variant == wanted)
+
     def key(self, step: str, image: str | None = None, run: Run | None = None) -> str:
         """Stands for everything that one piece of work depends on."""
         version = image and self.images[image].version
         truth = self.truth.get(image or "") if step == "score" else None
         fit = None
         if run and step != "describe":
-            fit = (
-                run.method,
-                run.clusters,
-                run.seed,
-                self.recipe(image, run).methods.get(run.method),
-            )
+            fingerprint = self.recipe(image, run).methods.get(run.method)
+            fit = run.method, run.clusters, run.seed, fingerprint
         return digest(self.step(step, image, run).key, version, fit, truth)
 
-    def save(self, layout: Layout) -> None:
-        write_json(layout.plan, {field.name: getattr(self, field.name) for field in fields(self)})
+    def save(self, path: Path) -> None:
+        write_json(path, {each.name: getattr(self, each.name) for each in fields(self)})
 
     @classmethod
     def load(cls, layout: Layout) -> "Plan":

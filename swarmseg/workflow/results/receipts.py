@@ -10,9 +10,11 @@ import os
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Any
 
+import swarmseg
 from swarmseg.core.files import read_json, write_json
 from swarmseg.core.ownership import checksum, recorded
 
@@ -24,6 +26,16 @@ PRESENT: Stamp = []
 def digest(*parts: Any) -> str:
     text = json.dumps(parts, sort_keys=True, default=str)
     return hashlib.blake2b(text.encode(), digest_size=10).hexdigest()
+
+
+@cache
+def source_digest() -> str:
+    """Stands for this package's source, so that no result outlives the code that made it."""
+    total = hashlib.blake2b(digest_size=10)
+    for path in sorted(Path(swarmseg.__file__).parent.rglob("*.*")):
+        if path.suffix in (".py", ".html", ".css", ".js"):
+            total.update(path.read_bytes())
+    return total.hexdigest()
 
 
 def stamp(path: str | Path) -> Stamp:

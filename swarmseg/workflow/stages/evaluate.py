@@ -1,84 +1,71 @@
 """Score a map, and make its class table and pictures."""
 
 from contextlib import suppress
-from copy import copy
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
-
-import numpy as np
+from typing import Any
 
 from swarmseg import metrics
 from swarmseg.core.errors import EmptyImageError
 from swarmseg.core.run import Run
-from swarmseg.maps.legend import load_named
-from swarmseg.metrics.records import MapRecord
+from swarmseg.maps.legend import LEGEND, MODEL
+from swarmseg.metrics.records import MapRecord, ZoneRecord
 from swarmseg.metrics.tables import write_tables
-from swarmseg.model.clustering.records import own_costs
+from swarmseg.pipeline import presenting
 from swarmseg.report.pictures import pixel_aspect, write_pictures, write_preview
 from swarmseg.workflow.stages.mapped import Mapped
-from swarmseg.workflow.stages.presenting import write_zones_and_figure
-from swarmseg.workflow.stages.volumes import pages_of
 from swarmseg.workflow.stages.work import Done, Work
 
 
 def evaluate(work: Work, image: str, run: Run) -> None:
-    mapped = Mapped(work, image, run)
+    mapped = Mapped(work, image, run, "score")
     work.result("label", image, run)
     scored = work.step("score", image, run, partial(_score, mapped), mapped.version)
     if scored["truth_error"]:
-        work.warnings.append(f"{image}: {scored['truth_error']}")
+        work.outcome.notes.append(f"{image}: {scored['truth_error']}")
 
 
 def _score(mapped: Mapped) -> Done:
-    work, info, model = mapped.work, mapped.prepared.info, mapped.model
+    work, folder, class_map = mapped.work, mapped.folder, mapped.written()
     truth = work.plan.truth.get(mapped.image, {})
-    case = metrics.Case(
-        raster=mapped.raster,
-        space=mapped.space,
-        labels=mapped.written_labels(),
-        centres=model.centres,
-        classifier=model.classifier,
-        start_centres=np.array(mapped.fitted["centres"]),
-        low=np.array(mapped.prepared.bands.low),
-        high=np.array(mapped.prepared.bands.high),
-        names=mapped.legend.names,
-        colours=mapped.legend.colours,
-        truth=Path(truth["path"]) if "path" in truth else None,
-        image=mapped.image,
-        sample=mapped.prepared.sample(),
-        named_by=load_named(mapped.legend_path.parent, mapped.model).named_by if truth else None,
-    )
-    evaluation = metrics.evaluate(case, mapped.settings("score"))
-    tables = write_tables(mapped.folder, evaluation.classes, evaluation.truth, info.band_names)
-    tables += _describe_pages(mapped, case)
+    evaluation = class_map.score(Path(truth["path"]) if "path" in truth else None)
+    files = write_tables(folder, evaluation.classes, evaluation.truth, class_map.info.band_names)
     cache = work.folder("score", mapped.image, mapped.run)
-    pictures = write_pictures(mapped.folder, cache, evaluation, mapped.legend.colours)
-    truth_error = truth.get("error") or evaluation.truth_error
-    record = _record(mapped, evaluation, pictures)
-    record["notes"] += [truth_error] if truth_error else []
-    files = [*tables, *pictures.values(), *write_zones_and_figure(mapped, record)]
+    pictures = write_pictures(folder, cache, evaluation, class_map.legend.colours)
+    record, zones = _record(mapped, evaluation, pictures), presenting.zone_rows(class_map)
+    if zones:
+        record["zones"] = _zone_records(zones)
+    if truth_error := truth.get("error") or evaluation.truth_error:
+        record["notes"].append(truth_error)
+    files += [*pictures.values(), *_describe_pages(mapped), *presenting.write_zones(folder, zones)]
+    files += presenting.write_figure(folder, class_map, evaluation.classes)
     return Done({"record": record, "truth_error": truth_error}, files)
 
 
-def _describe_pages(mapped: Mapped, case: "metrics.Case") -> list[Path]:
-    """Each page's class table and preview. Scores are the whole volume's."""
-    unscored, written = copy(mapped.settings("score")), []
-    unscored.metrics = []
-    for page in pages_of(mapped):
-        own = replace(case, raster=page.raster, space=page.space, labels=page.written_labels())
+def _describe_pages(mapped: Mapped) -> list[Path]:
+    """Write each page's class table and preview. Scores are the whole volume's."""
+    written = []
+    for folder, page in mapped.pages():
         with suppress(EmptyImageError):
-            found = metrics.evaluate(replace(own, truth=None), unscored)
-            written += write_tables(page.folder, found.classes, None, own.raster.info.band_names)
-            written.append(page.folder / "preview.png")
-            write_preview(written[-1], found.label_thumbnail, case.colours)
+            found = page.score(with_scores=False)
+            written += write_tables(folder, found.classes, None, page.info.band_names)
+            written.append(folder / "preview.png")
+            write_preview(written[-1], found.label_thumbnail, page.legend.colours)
     return written
+
+
+def _zone_records(rows: list[dict[str, Any]]) -> list[ZoneRecord]:
+    zones: dict[str, dict[str, float]] = {}
+    for row in rows:
+        zones.setdefault(row["zone"], {})[str(row["class"])] = row["area_ha"] or 0
+    return [ZoneRecord(name=name, area_ha=areas) for name, areas in zones.items()]
 
 
 def _record(
     mapped: Mapped, evaluation: "metrics.Evaluation", pictures: dict[str, Path]
 ) -> MapRecord:
-    info, model, fitted = mapped.prepared.info, mapped.model, mapped.fitted
+    class_map, model = mapped.class_map, mapped.model
+    info, legend, search = class_map.info, class_map.legend, class_map.search
 
     def relative(path: Path) -> str:
         return path.relative_to(mapped.work.layout.root).as_posix()
@@ -89,12 +76,12 @@ def _record(
         variant=mapped.run.variant,
         preset=model.settings.get("preset", "none"),
         is_scene=info.is_scene,
-        legend=relative(mapped.legend_path),
+        legend=relative(mapped.model_folder / LEGEND),
         method=model.method,
         fuzzy=model.classifier.is_fuzzy,
         clusters_asked=mapped.run.clusters,
         clusters=sum(each["pixels"] > 0 for each in evaluation.classes),
-        n_merged=len(mapped.legend.targets) - len(mapped.legend.shown),
+        n_merged=len(legend.targets) - len(legend.shown),
         seed=model.seed,
         n_slices=info.depth,
         pixel_aspect=pixel_aspect(info),
@@ -104,18 +91,18 @@ def _record(
         crs=info.georeference.crs_name,
         scale=model.scaling.name,
         valid_pixels=evaluation.valid_pixels,
-        evaluations=fitted["evaluations"],
-        seconds=fitted["seconds"],
-        trace=fitted["trace"],
-        details=fitted["details"],
-        scores=evaluation.scores | own_costs(fitted["details"]),
+        evaluations=search.evaluations,
+        seconds=search.seconds,
+        trace=search.trace,
+        details=search.details,
+        scores=evaluation.scores,
         estimated=evaluation.estimated,
         classes=evaluation.classes,
         closest=evaluation.closest,
         truth=evaluation.truth,
         notes=[*mapped.notes, *evaluation.notes],
         labels=relative(mapped.labels_path),
-        model=relative(mapped.model_path),
+        model=relative(mapped.folder / MODEL),
         preview=relative(pictures["preview"]),
         picture=relative(pictures["picture"]),
     )

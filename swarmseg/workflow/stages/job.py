@@ -11,10 +11,8 @@ from typing import Any
 from swarmseg.core import parallel
 from swarmseg.core.layout import Layout, done_file, log_file
 from swarmseg.core.run import Run
-from swarmseg.workflow.results.closing import DOING
-from swarmseg.workflow.results.failures import Failure
-from swarmseg.workflow.results.locks import mark_working
-from swarmseg.workflow.results.plan import Job, Plan
+from swarmseg.workflow.results.outcome import DOING, Failure
+from swarmseg.workflow.results.plan import Job
 from swarmseg.workflow.results.receipts import Receipt
 from swarmseg.workflow.stages.work import StepFailed, Work, failure_of, log
 
@@ -22,37 +20,26 @@ _NEITHER: list[Any] = [None]
 
 
 def run_jobs(
-    layout: Layout, jobs: list[list[str]], threads: int, outside: Callable[..., None] | None = None
+    work: Work, jobs: list[list[str]], threads: int, outside: Callable[..., None] | None = None
 ) -> None:
     """Each job is a stage and a name. `outside` is the function of a stage in another package."""
-    last, _ = jobs[-1]
-    with mark_working(layout):
-        _log_to_file(layout, *jobs[-1])
-        plan = Plan.load(layout)
-        with suppress(OSError):  # another node may not have it
-            os.chdir(plan.start_folder)
-        scheduler, workers = plan.settings["scheduler"], plan.settings["workers"]
-        work = Work(plan, layout)  # one for all jobs, so that they share what they fit to
-        with parallel.using(threads, scheduler, workers, layout.root):
-            for stage, name in jobs:
-                job, path = plan.jobs[stage][name], layout.root / done_file(stage, name)
-                is_fallback = last == "evaluate" != stage  # its refine job has done that already
-                if (
-                    is_fallback
-                    and (done := Receipt.load(path))
-                    and done.holds(job.key, layout.root)
-                ):
-                    continue
-                work.begin_job(stage in plan.forced)
-                function = outside or getattr(import_module(f"{__package__}.{stage}"), stage)
-                # The jobs of a large dataset are counted by whoever started them.
-                title = DOING.get(stage) if len(plan.jobs[stage]) == 1 else None
-                _call_for_each(function, work, job, title)
-                outcome = {
-                    "failures": sorted(work.failures),
-                    "warnings": sorted(set(work.warnings)),
-                }
-                Receipt(job.key, work.files, outcome).save(path)
+    plan, root, last_stage = work.plan, work.layout.root, jobs[-1][0]
+    _log_to_file(work.layout, *jobs[-1])
+    with suppress(OSError):  # another node may not have it
+        os.chdir(plan.start_folder)
+    with parallel.using(threads, plan.settings["scheduler"], plan.settings["workers"], root):
+        for stage, name in jobs:
+            job, path = plan.jobs[stage][name], root / done_file(stage, name)
+            # An evaluate job decodes only if the pixels of its refine job have been freed.
+            is_a_fallback = last_stage == "evaluate" and stage == "preprocess"
+            if is_a_fallback and (done := Receipt.load(path)) and done.holds(job.key, root):
+                continue
+            work.begin_job(stage in plan.forced)
+            function = outside or getattr(import_module(f"{__package__}.{stage}"), stage)
+            # The jobs of a large dataset are counted by whoever started them.
+            title = DOING.get(stage) if len(plan.jobs[stage]) == 1 else None
+            _call_for_each(function, work, job, title)
+            Receipt(job.key, work.files, work.outcome.to_json()).save(path)
 
 
 def _call_for_each(function: Callable[..., None], work: Work, job: Job, title: str | None) -> None:
@@ -66,7 +53,7 @@ def _call_for_each(function: Callable[..., None], work: Work, job: Job, title: s
             if task == (None, None) and not isinstance(error, StepFailed):
                 raise  # the fault is no image's
             failure = failure_of(error, image or "the dataset")
-            work.failures.append(Failure(image or "", run.name if run else "", *failure))
+            work.outcome.failures.append(Failure(image or "", run.name if run else "", *failure))
 
     tasks = list(product([*job.images] or _NEITHER, [*job.runs] or _NEITHER))
     list(parallel.map_local(call, tasks, title))

@@ -14,7 +14,7 @@ from swarmseg.core.files import naming_a_full_disk
 from swarmseg.core.layout import METRICS, REPORT, TRACES, Layout
 from swarmseg.core.ownership import discard, discard_others, recorded
 from swarmseg.core.run import Run
-from swarmseg.workflow.results.failures import Failure
+from swarmseg.workflow.results.outcome import Outcome
 from swarmseg.workflow.results.plan import Plan
 from swarmseg.workflow.results.receipts import PRESENT, Receipt, Stamp, digest, stamp, stamps
 
@@ -50,12 +50,11 @@ class Work:
     def begin_job(self, forced: bool) -> None:
         self.forced = forced
         self.files: dict[str, Stamp] = {}  # all that this job vouches for
-        self.failures: list[Failure] = []
-        self.warnings: list[str] = []
+        self.outcome = Outcome()
         self._locks: dict[Path, Lock] = {}
 
     def settings(self, step: str, image: str | None = None, run: Run | None = None) -> "Settings":
-        """Only those in the step's key, so that it cannot depend on another without notice."""
+        """Return only the settings in the step's key, so that it cannot use any other unseen."""
         return cast("Settings", _Checked(**self.plan.step(step, image, run).settings))
 
     def step(
@@ -98,12 +97,15 @@ class Work:
         return stamp(self._receipt_path(name, image, run))
 
     def discard_outdated(self, folder: Path, new: Sequence[Path]) -> None:
-        """After a map is written: all else beside it described the earlier one, as do the sums."""
+        """Discard what described a map that has been written anew, the report included."""
         if discard_others(folder, keep=new):
             discard_others(self.layout.root / "study")
             for name in (REPORT, METRICS, TRACES):
                 with suppress(FileNotFoundError):  # another job was quicker
                     discard(self.layout.root / name)
+
+    def model_folder(self, owner: str | None, run: Run) -> Path:
+        return self.plan.model_folder(self.layout, owner, run)
 
     def folder(self, step: str, image: str | None, run: Run | None) -> Path:
         return self.layout.work(image, self.plan.folder_name(step, run))

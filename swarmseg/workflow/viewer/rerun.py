@@ -10,7 +10,7 @@ from pathlib import Path
 from threading import Thread
 from typing import Any
 
-from swarmseg.workflow.results.closing import DOING
+from swarmseg.workflow.results.outcome import DOING
 
 _STAGES = tuple(
     DOING[stage] for stage in ("preprocess", "optimise", "refine", "evaluate", "report")

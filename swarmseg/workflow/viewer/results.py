@@ -25,9 +25,8 @@ from swarmseg.model.model import Model
 from swarmseg.workflow.results.plan import Plan
 from swarmseg.workflow.results.receipts import digest, stamp
 from swarmseg.workflow.results.repeating import rerun_command
+from swarmseg.workflow.stages.cached import SAMPLE, decoded, open_source, overview_of
 from swarmseg.workflow.stages.mapped import Mapped
-from swarmseg.workflow.stages.prepared import SAMPLE, Prepared, open_source, overview_of
-from swarmseg.workflow.stages.publishing import model_folder
 from swarmseg.workflow.stages.work import StepFailed, Work
 from swarmseg.workflow.viewer.pixels import ImagePixels, MapPixels
 
@@ -71,15 +70,15 @@ class ShownMap:
     def memberships(self, row: int, column: int) -> list[float] | None:
         if not self.mapped:
             return None
-        fuzziness = self.mapped.settings("memberships").fuzziness
+        fuzziness = self.mapped.settings.fuzziness
         return self._classified.memberships(Window(row, column, 1, 1), fuzziness).ravel().tolist()
 
     @cached_property
     def _classified(self) -> Classified:
         """By the model beside the map, which is the one that `adapt` adjusted."""
         assert self.mapped
-        model = Model.load(self.mapped.model_path)
-        space = model.space(self.image.raster(), self.mapped.settings("label"))
+        model = Model.load(self.mapped.folder / MODEL)
+        space = model.space(self.image.raster(), self.mapped.settings)
         return Classified(space, model.classifier)
 
     def _result(self, step: str) -> Any:
@@ -176,7 +175,7 @@ class Results:
         return filter(Path.exists, paths)
 
     def _open_image(self, work: Work, image: str, is_cached: bool, _version: str) -> ImagePixels:
-        prepared = Prepared(work, image)
+        prepared = decoded(work, image)
 
         def open_raster() -> Raster:
             raster = prepared.raster() if is_cached else open_source(work, image)
@@ -190,7 +189,7 @@ class Results:
         work, folder = self.work, labels.parent
         owner = work.plan.owner(name)
         run = next((run for run in work.plan.runs if run.name == folder.name), None)
-        legend = model_folder(work, owner, run or work.plan.runs[0]).with_name(folder.name) / LEGEND
+        legend = work.model_folder(owner, run or work.plan.runs[0]).with_name(folder.name) / LEGEND
         n_sharing = len(work.plan.members(owner))
         if run:
             # If a mistake in the legend stopped the run, this is where it can be mended.

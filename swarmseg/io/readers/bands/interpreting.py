@@ -134,7 +134,7 @@ def _declare_fill(
 def calibrate(decoder: Decoder, source: Source, reading: Reading, probe: bool) -> None:
     """Give each band the gain and offset that make reflectance of it."""
     header, clues = decoder.header, decoder.header.clues
-    if isinstance(reading.reflectance, tuple):
+    if isinstance(reading.reflectance, list):
         gain, offset = reading.reflectance
         header.bands = [replace(band, gain=gain, offset=offset) for band in header.bands]
         return

@@ -1,0 +1,116 @@
+"""From decoded images to a model with named classes, whether it is fitted or a saved one."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import reduce
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from swarmseg.core.errors import InputError
+from swarmseg.core.raster import Raster
+from swarmseg.core.run import Run
+from swarmseg.model.bands import Bands
+from swarmseg.model.clustering import Search
+from swarmseg.model.fitting import Fitter
+from swarmseg.model.model import Model
+from swarmseg.model.preparation import Preparation, prepare, prepare_shared
+from swarmseg.pipeline.reading import Decoded
+
+if TYPE_CHECKING:
+    from swarmseg.settings import Settings
+
+
+class Fitted(NamedTuple):
+    """A model, and the search that found it."""
+
+    model: Model
+    search: Search
+
+    def recording(self, settings: Mapping[str, Any]) -> "Fitted":
+        """Add the settings that the model keeps, some of which act only after the fit."""
+        return self._replace(
+            model=replace(self.model, settings={**self.model.settings, **settings})
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        return {"model": self.model.as_json(), "search": self.search.to_json()}
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "Fitted":
+        return cls(Model.from_json(stored["model"]), Search.from_json(stored["search"]))
+
+
+def describe(image: Decoded, settings: "Settings") -> Preparation:
+    """Derive the image's features, sample them and fit their scaling."""
+    return prepare(image.raster(), image.sample(), settings, "Deriving features")
+
+
+def own_fitter(image: Decoded, described: Preparation, settings: "Settings") -> Fitter:
+    """Return what fits any number of runs to one image."""
+    training, rasters = described.training(image.info), _scored_in_full([image], settings)
+    return Fitter(training, described.scaling, image.bands, rasters, settings)
+
+
+def shared_fitter(
+    images: Sequence[Decoded], described: Callable[[Decoded], Preparation], settings: "Settings"
+) -> Fitter:
+    """Return what fits one model to many images, which are looked at one at a time."""
+    if not images:
+        raise InputError("No image is left to fit a shared model to.")
+    training, scaling = prepare_shared(
+        (described(image).training(image.info) for image in images),
+        [image.n_valid for image in images],
+        (image.raster() for image in images),
+        settings,
+    )
+    bands = reduce(Bands.widened, (image.bands for image in images))
+    return Fitter(training, scaling, bands, _scored_in_full(images, settings), settings)
+
+
+def with_commonest_bands(images: Sequence[Decoded], colour_space: str) -> list[Decoded]:
+    """Return the images that can share a model. The others are refused when they are labelled."""
+    kinds: dict[tuple[str, ...], list[Bands]] = {}
+    for bands in (image.bands for image in images):
+        kinds.setdefault((*bands.names, bands.dtype, bands.kind), []).append(bands)
+    if not kinds:
+        return []
+    usual, matching = reduce(Bands.widened, max(kinds.values(), key=len)), []
+    for image in images:
+        with suppress(InputError):
+            usual.require(image.bands, colour_space)
+            matching.append(image)
+    return matching
+
+
+def refine(fitter: Fitter, search: Search, run: Run) -> Fitted:
+    model, fit = fitter.refine(search, run)
+    return Fitted(model, replace(search, seconds=search.seconds + fit.seconds))
+
+
+def load_saved(path: str) -> Fitted:
+    model = Model.load(path)
+    return Fitted(model, Search(model.classifier.centres, evaluations=0, trace=[]))
+
+
+def adjusted(model: Model, image: Decoded, settings: "Settings") -> tuple[Model, list[str]]:
+    """Return the model that labels this image, and notes on how well a saved one fits it."""
+    model.bands.require(image.bands, settings.colour_space)
+    if not settings.applies_a_model:
+        return model, []
+    from swarmseg.model.adapting import apply_model
+
+    return apply_model(model, image.info, image.sample(), settings, settings.adapt)
+
+
+def spaces(
+    model: Model, images: Iterable[Decoded], settings: "Settings"
+) -> Iterator[tuple[Raster, Raster]]:
+    """Yield each image's pixels and the features that it is labelled by, for naming classes."""
+    for image in images:
+        with suppress(InputError):  # it is reported when the image is labelled
+            raster = image.raster()
+            yield raster, adjusted(model, image, settings)[0].space(raster, settings)
+
+
+def _scored_in_full(images: Sequence[Decoded], settings: "Settings") -> list[Raster]:
+    return [image.raster() for image in images] if settings.fitness == "exact" else []

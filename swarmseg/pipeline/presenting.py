@@ -1,0 +1,87 @@
+"""A finished map's `zones.csv` and its figure."""
+
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from swarmseg.core.slices import LabelsSlice
+from swarmseg.metrics.records import ClassRecord
+from swarmseg.pipeline.class_map import ClassMap
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+    from swarmseg.maps.map_figure import Borders
+
+_MOST_NAMED_ZONES = 16
+
+
+def zone_rows(class_map: ClassMap) -> list[dict[str, Any]]:
+    """There are no rows unless `area` has several features, or `area_field` names its only one."""
+    area, field = class_map.settings.area, class_map.settings.area_field
+    if not area:
+        return []
+    from swarmseg.io.boundary import read_boundary
+    from swarmseg.maps.zones import measure_zones
+
+    boundary, place = read_boundary(area), class_map.info.georeference
+    if len(boundary.geometries) == 1 and not field:
+        return []
+    return measure_zones(class_map.labels, place, class_map.legend.names, boundary, field)
+
+
+def write_zones(folder: Path, rows: list[dict[str, Any]]) -> list[Path]:
+    if not rows:
+        return []
+    from swarmseg.maps import zones
+
+    zones.write_zones(folder / "zones.csv", rows)
+    return [folder / "zones.csv"]
+
+
+def draw(
+    class_map: ClassMap, classes: Sequence[ClassRecord], title: str, ax: "Axes | None" = None
+) -> "Figure":
+    """Draw the map, or a volume's middle slice, with its legend and the borders of `area`."""
+    from swarmseg.maps.map_figure import draw_map
+
+    info = class_map.info
+    middle = LabelsSlice(class_map.labels, info.depth // 2, info.slice_height)
+    areas = {each["number"]: each["area_m2"] for each in classes}
+    lines = _borders(class_map) if class_map.settings.area else None
+    return draw_map(middle, info.georeference, class_map.legend, title, ax, areas, lines)
+
+
+def write_figure(folder: Path, class_map: ClassMap, classes: Sequence[ClassRecord]) -> list[Path]:
+    """Unless the setting `figure` says otherwise, only a georeferenced map gets one."""
+    is_wanted = class_map.settings.figure
+    if not (class_map.info.georeference.transform if is_wanted is None else is_wanted):
+        return []
+    from swarmseg.maps import map_figure
+
+    warnings.filterwarnings("ignore", "Glyph .* missing from font")  # the figure shows it plainly
+    paths = [folder / "figure.png", folder / "figure.pdf"]
+    map_figure.write_figure(draw(class_map, classes, class_map.image.name), paths)
+    return paths
+
+
+def _borders(class_map: ClassMap) -> "Borders":
+    import shapely
+
+    from swarmseg.io.boundary import read_boundary
+    from swarmseg.maps.map_figure import Borders
+    from swarmseg.maps.zones import zone_names
+
+    info, settings = class_map.info, class_map.settings
+    boundary = read_boundary(str(settings.area))
+    placed, names = boundary.in_pixels(info), zone_names(boundary, settings.area_field)
+    lines = [shapely.get_coordinates(ring) for ring in shapely.get_rings(shapely.get_parts(placed))]
+    shown = np.flatnonzero(~shapely.is_empty(placed))
+    if not 1 < len(shown) <= _MOST_NAMED_ZONES:
+        return Borders(lines, {})
+    middles = (shapely.maximum_inscribed_circle(placed[index]).coords[0] for index in shown)
+    return Borders(lines, {names[index]: at for index, at in zip(shown, middles, strict=True)})

@@ -1,0 +1,53 @@
+"""Reading an image: one pass that samples it and, if it is slow to decode, stores its pixels."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Generic, TypeVar
+
+from swarmseg.core.raster import Raster, RasterInfo, Tile
+from swarmseg.core.sampling import Sample, sample_pixels
+from swarmseg.core.tiles import Window
+from swarmseg.io.store import copy_to_store
+from swarmseg.model.bands import Bands
+
+_Value = TypeVar("_Value")
+
+
+@dataclass(frozen=True)
+class Decoded:
+    """An image that has been read. Its pixels and its sample are opened only when needed."""
+
+    name: str
+    info: RasterInfo
+    bands: Bands
+    n_valid: int
+    raster: Callable[[], Raster]
+    sample: Callable[[], Sample]
+
+
+@dataclass(frozen=True)
+class Held(Generic[_Value]):
+    """Gives a value that is open already. Unlike a lambda, it can be pickled with a result."""
+
+    value: _Value
+
+    def __call__(self) -> _Value:
+        return self.value
+
+
+def decode(
+    name: str,
+    source: Raster,
+    store: Path | None = None,
+    tile: int | None = None,
+    on_tile: Callable[[Window, Tile], None] | None = None,
+) -> Decoded:
+    """Sample an image. With `store`, also copy its pixels there, and read that copy from now on."""
+    raster, title = source, f"Decoding {name}".strip()
+    if store and not source.in_place:
+        raster, sample = copy_to_store(source, store, tile, title, on_tile)
+    else:
+        sample = sample_pixels(source, None, on_tile, title)
+    bands = Bands.of(source.info, sample)
+    return Decoded(name, source.info, bands, sample.n_valid, Held(raster), Held(sample))

@@ -1,0 +1,62 @@
+"""What earlier steps left in the cache, in the form that the pipeline takes."""
+
+from functools import partial
+from pathlib import Path
+from zipfile import BadZipFile
+
+from swarmseg.core.errors import DamagedCacheError
+from swarmseg.core.raster import Raster, RasterInfo
+from swarmseg.core.run import Run
+from swarmseg.core.sampling import Sample
+from swarmseg.io.store import Chunking, StoredRaster
+from swarmseg.io.store.overview import Overview
+from swarmseg.model.bands import Bands
+from swarmseg.model.preparation import Preparation
+from swarmseg.pipeline.reading import Decoded
+from swarmseg.workflow.stages.work import Work
+
+STORE, SAMPLE = "image.zarr", "sample.npz"
+
+
+def decoded(work: Work, image: str) -> Decoded:
+    stored, folder = work.result("decode", image), work.layout.pixels(image)
+    info = RasterInfo.from_json(stored["info"])
+
+    def raster() -> Raster:
+        if stored["chunking"] is None:
+            return open_source(work, image)
+        return StoredRaster(folder / STORE, info, Chunking(*stored["chunking"]))
+
+    sample = partial(_load_sample, folder / SAMPLE)
+    return Decoded(image, info, Bands(**stored["bands"]), stored["valid_pixels"], raster, sample)
+
+
+def described(work: Work, run: Run, image: Decoded) -> Preparation:
+    stored = work.result("describe", image.name, run)
+    if stored["has_own_sample"]:
+        return Preparation.from_json(stored, _load_sample(feature_sample(work, image.name, run)))
+    return Preparation.from_json(stored, image.sample())
+
+
+def feature_sample(work: Work, image: str, run: Run) -> Path:
+    return work.layout.pixels(image) / f"features{work.plan.folder_name('describe', run)}.npz"
+
+
+def overview_of(work: Work, image: str, info: RasterInfo) -> Overview:
+    """It is among the receipts, so that `swarmseg clean` leaves it."""
+    return Overview(work.layout.work(image) / "overview.npy", info)
+
+
+def open_source(work: Work, image: str) -> Raster:
+    from swarmseg.io import readers
+
+    source = readers.Source.from_json(work.plan.images[image].source)
+    settings = work.settings("decode")
+    return readers.preprocessed(readers.open_image(source, settings), settings)
+
+
+def _load_sample(path: Path) -> Sample:
+    try:
+        return Sample.load(path)
+    except (BadZipFile, EOFError, OSError, ValueError) as error:
+        raise DamagedCacheError(path.parent) from error
