@@ -74,7 +74,8 @@ def with_commonest_bands(images: Sequence[Decoded], colour_space: str) -> list[D
         kinds.setdefault((*bands.names, bands.dtype, bands.kind), []).append(bands)
     if not kinds:
         return []
-    usual, matching = reduce(Bands.widened, max(kinds.values(), key=len)), []
+    commonest = max(kinds.values(), key=len)
+    usual, matching = reduce(Bands.widened, commonest), []
     for image in images:
         with suppress(InputError):
             usual.require(image.bands, colour_space)

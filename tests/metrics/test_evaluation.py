@@ -1,7 +1,5 @@
 import csv
 import json
-import subprocess
-import sys
 from dataclasses import replace
 
 import numpy as np
@@ -193,11 +191,3 @@ def test_the_setting_chooses_the_scores():
     assert judge(case, metrics="[SSIM, vpc]").scores.keys() == {*ALWAYS, "ssim"}
     with pytest.raises(ValidationError, match="Did you mean `ssim`"):
         Scoring(metrics="ssimm")
-
-
-def test_planning_and_the_report_load_no_numpy():
-    code = (
-        "import sys, swarmseg.core.scores, swarmseg.metrics.truth_files;"
-        "sys.exit('numpy' in sys.modules)"
-    )
-    subprocess.run([sys.executable, "-c", code], check=True)

@@ -76,8 +76,8 @@ def test_slurm_gives_the_local_maps(slurm, local, other):
 
 
 def test_dask_workers_on_slurm_give_the_local_maps(slurm, local, other):
-    other.run("maps", scheduler="slurm", tile=512)
-    assert list(other.results.glob("logs/dask/*"))
+    other.run("maps", scheduler="slurm", workers=1, tile=512)
+    assert len({path.stem for path in other.results.glob("logs/dask/*")}) == 1
     assert other.map_bytes() == local.map_bytes()
 
 

@@ -1,4 +1,4 @@
-import shutil
+import re
 import sys
 
 import numpy as np
@@ -7,8 +7,7 @@ import rasterio
 from rio_cogeo import cog_validate
 
 import swarmseg
-from swarmseg.core.layout import Layout
-from swarmseg.workflow.results.plan import Plan
+from swarmseg.workflow.planning.launch import Launch
 from tests.rasters import stripes
 from tests.workflows import DEFAULT_RUN, UTM, Project, call, textured, write_image
 
@@ -121,12 +120,32 @@ def test_a_series_is_mapped_as_python_maps_it(project):
     np.testing.assert_array_equal(project.labels(labels.parents[1].name), result.labels)
 
 
-def test_a_mapping_job_imports_no_library_that_only_planning_needs(done):
-    [job, *_] = done.results.glob("cache/jobs/refine/*.done")
-    plan = Plan.load(Layout(done.results))
-    jobs = [*plan.jobs["refine"][job.stem].needs, ("refine", job.stem)]
-    copy = shutil.copytree(done.results, done.folder / "copy", ignore=lambda *_: ["pixels", "work"])
-    command = [sys.executable, "-X", "importtime", "-m", "swarmseg.cli.stage", copy]
-    imported = set(call([*command, *map("/".join, jobs)], done.folder).split())
-    assert {"rasterio", "numba"} <= imported
-    assert not {"pydantic", "zarr", "pandas", "sklearn"} & imported
+def imports_of(command, folder):
+    printed = call([sys.executable, "-X", "importtime", *command], folder)
+    return set(re.findall(r"(?m)^import time:.*\| +(\S+)$", printed))
+
+
+def test_planning_a_repeat_run_imports_no_library_for_pixels(done):
+    code = (
+        "import sys; from swarmseg.workflow.planning.launch import Launch;"
+        "given = dict(zip(['dataset', 'results'], sys.argv[1:]), clusters=3, scale='none');"
+        "assert len(Launch(given).plan.jobs['refine']) == 1"
+    )
+    imported = imports_of(["-c", code, done.dataset, done.results], done.folder)
+    assert "swarmseg.workflow.planning.planner" in imported
+    assert not {"numba", "rasterio", "scipy", "PIL"} & imported
+
+
+def test_the_default_map_of_a_scene_is_made_without_the_libraries_that_are_slow_to_import(project):
+    write_image(project.dataset / "scene.tif", textured(48), nodata=0, **UTM)
+    launch = Launch({"dataset": project.dataset, "results": project.results, "clusters": 3})
+    launch.start()
+    [(name, job)] = launch.plan.jobs["refine"].items()
+    command = ["-m", "swarmseg.cli.stage", project.results, *map("/".join, job.needs)]
+    imported = imports_of([*command, f"refine/{name}", "--plan", launch.plan.id], project.folder)
+    assert project.model("scene.tif")["classifier"]["kind"] == "mixture"
+    slow = {"matplotlib", "pandas", "pydantic", "scipy.ndimage", "scipy.stats", "skimage"}
+    assert not {*slow, "sklearn", "zarr"} & imported
+
+    printed = call([sys.executable, *command, "--plan", "an earlier one"], project.folder, 1)
+    assert "A later run has taken over" in printed

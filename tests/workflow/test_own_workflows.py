@@ -5,6 +5,7 @@ import sys
 import pytest
 
 from swarmseg.settings import sources
+from tests.optimisers.test_external import EXAMPLE
 from tests.rasters import stripes
 from tests.workflows import CHECKOUT, call, write_image
 
@@ -46,6 +47,12 @@ def test_a_module_s_map_is_an_input_and_its_rule_reruns_when_the_map_changes(tmp
     snakemake(tmp_path, "copy")
     assert first != copy.read_bytes() == (tmp_path / MAP).read_bytes()
 
+    (tmp_path / MAP).write_bytes(edited := first + b"edited")
+    snakemake(tmp_path, "copy", "--delete-all-output")
+    assert (tmp_path / MAP).read_bytes() == edited
+    (tmp_path / MAP).unlink()
+    snakemake(tmp_path, "copy")
+
     scene.write_bytes(b"no image")
     assert "Skipped coast.tif" in snakemake(tmp_path, "copy", status=1)
     assert not list(tmp_path.glob("out/**/*.edited*"))
@@ -71,3 +78,22 @@ def test_a_value_on_the_command_line_stays_text_unless_the_workflow_has_replaced
 def test_a_dry_run_of_the_example_makes_no_results_folder(project):
     assert "dry-run" in project.run("--dry-run", dataset=None)
     assert not project.results.exists()
+
+
+def test_jobs_import_what_the_command_can(project, monkeypatch):
+    write_image(project.dataset / "a.tif")
+    (project.folder / "library").mkdir()
+    (project.folder / "library/theirs.py").write_text(EXAMPLE)
+    monkeypatch.setenv("PYTHONPATH", "library", prepend=":")
+    project.run("maps", method="theirs:DifferentialEvolution", budget=100)
+    assert project.labels("a.tif", "theirs.DifferentialEvolution_k3_seed0").max() == 3
+
+
+def test_a_token_that_another_workflow_would_log_is_refused(tmp_path):
+    (tmp_path / "mine.yaml").write_text("results: out\n")
+    (tmp_path / "Snakefile").write_text(INCLUDE)
+    address = "dataset=http://127.0.0.1:9/a.tif?sig=secret"
+    printed = snakemake(tmp_path, "copy", "--config", address, status=1)
+    assert "--quiet host" in printed
+    logs = [path.read_text() for path in tmp_path.glob(".snakemake/log/*")]
+    assert "secret" not in "".join([printed, *logs])

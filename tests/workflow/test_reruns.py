@@ -1,22 +1,36 @@
 import os
 import shutil
 import sys
+from pathlib import Path
 
 import pytest
 
 from tests.rasters import stripes
-from tests.workflows import CHECKOUT, DEFAULT_RUN, call, rules_run, write_image
+from tests.workflows import CHECKOUT, DEFAULT_RUN, UTM, Project, call, rules_run, write_image
 
 
-@pytest.fixture
-def done(project):
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    project = Project(tmp_path_factory.mktemp("finished"))
     for seed, name in enumerate("ab"):
         write_image(project.dataset / f"{name}.tif", seed=seed)
     project.run()
     return project
 
 
-def test_only_new_or_replaced_images_are_computed(done):
+@pytest.fixture
+def done(finished, tmp_path):
+    """A copy of the results. The dataset is the same one, and so must not be changed."""
+    project = Project(tmp_path, dataset=finished.dataset)
+    shutil.copytree(finished.results, project.results)
+    return project
+
+
+def test_only_new_or_replaced_images_are_computed(project):
+    done = project
+    for seed, name in enumerate("ab"):
+        write_image(done.dataset / f"{name}.tif", seed=seed)
+    done.run()
     assert "Nothing to be done" in done.run(cores=1)
     before = done.times("maps/a.tif/**/*")
     write_image(done.dataset / "c.tif", seed=2)
@@ -87,15 +101,44 @@ def test_a_forced_rule_does_its_work_again(done):
     assert done.times("cache/work/*/*/search.json") != searches
 
 
-def test_changed_code_reruns_the_stages_that_use_it(project):
-    write_image(project.dataset / "a.tif")
-    checkout = project.folder / "checkout"
+def test_changed_code_reruns_everything(done):
+    checkout = done.folder / "checkout"
     for folder in ("swarmseg", "workflow", "envs"):
-        shutil.copytree(CHECKOUT / folder, checkout / folder)
-    project.snakefile = shutil.copy(CHECKOUT / "Snakefile", checkout)
-    project.run(metrics="psnr")
+        shutil.copytree(CHECKOUT / folder, checkout / folder, ignore=lambda *_: ["__pycache__"])
+    done.snakefile = shutil.copy(CHECKOUT / "Snakefile", checkout)
     with (checkout / "swarmseg/metrics/tables.py").open("a") as source:
         source.write("EDITED = True\n")
-    errors = checkout / "swarmseg/core/errors.py"
-    errors.write_text(errors.read_text().replace("Free some space", "Make some room"))
-    assert rules_run(project.run("--dry-run", metrics="psnr")) == {"evaluate", "report"}
+    assert rules_run(done.run("--dry-run")) == {"refine", "evaluate", "report"}
+
+
+def test_the_plan_reaches_the_jobs_whatever_snakemake_logs_or_remembers(done):
+    done.snakefile = done.folder / "Snakefile"
+    done.snakefile.write_text(
+        f'import logging\nlogging.disable(logging.INFO)\ninclude: "{CHECKOUT}/Snakefile"\n'
+    )
+    done.run("maps", "--rerun-triggers", "mtime", "--drop-metadata", bands=2)
+    assert len(done.model("a.tif")["bands"]["names"]) == 1
+
+
+def test_figures_come_back_when_a_run_has_few_maps_again(project):
+    for number in range(21):
+        write_image(project.dataset / f"{number}.tif", **UTM)
+    project.run(metrics="psnr", preset="none")
+    assert not list(project.results.glob("maps/*/*/figure.png"))
+    for number in range(1, 21):
+        (project.dataset / f"{number}.tif").unlink()
+    project.run(metrics="psnr", preset="none")
+    assert (project.folder_of("0.tif") / "figure.png").exists()
+
+
+def test_deleting_all_output_leaves_only_what_users_edited(done):
+    done.run(zarr=True)
+    edited = [done.folder_of("a.tif") / "labels.tif", done.results / "metrics.csv"]
+    for path in edited:
+        path.write_text("mine")
+    legend = done.folder_of("b.tif") / "legend.csv"
+    legend.write_text(legend.read_text().replace("class 1", "water"))
+    done.run("--delete-all-output", zarr=True)
+    left = [*done.results.glob("maps/**/[!.]*.*"), *done.results.glob("[!.]*.*")]
+    assert set(filter(Path.is_file, left)) == {*edited, legend, legend.with_name("model.json")}
+    assert not (done.results / "cache/pixels").exists()

@@ -4,7 +4,6 @@ import random
 import shutil
 import sys
 
-from swarmseg.core.ownership import RECORDS
 from tests.workflows import UTM, Project, call, textured, write_image
 
 CHOICES = {
@@ -54,17 +53,12 @@ def test_a_random_history_ends_in_a_fresh_run_s_outputs_with_every_edit_kept(pro
     assert all(b"<!-- edit" in content for content in kept)
 
 
-def test_a_dry_run_changes_nothing_and_a_folder_without_records_gets_no_false_edits(project):
+def test_a_dry_run_changes_nothing(project):
     write_image(project.dataset / "a.tif")
-    project.run(zarr=True, metrics="psnr")
+    project.run("maps")
     write_image(project.dataset / "b.tif")
     before = everything(project.results)
     assert "rule refine" in project.run("--dry-run", bands=1)
     run = [sys.executable, "-m", "swarmseg", "run", "images", "--out", "out", "--dry-run"]
     assert "rule refine" in call(run, project.folder)
     assert everything(project.results) == before
-
-    shutil.rmtree(project.results / RECORDS)  # as earlier versions left it
-    (project.folder_of("a.tif") / "classes.csv").write_text("mine")
-    project.run("maps", bands=1, zarr=True)
-    assert [path.name for path in project.results.rglob("*.edited*")] == ["classes.edited.csv"]

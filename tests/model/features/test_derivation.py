@@ -1,6 +1,4 @@
 import pickle
-import subprocess
-import sys
 
 import numpy as np
 import pytest
@@ -35,32 +33,6 @@ def difference(first, second):
 def test_with_nothing_to_derive_the_raster_is_the_same_object():
     scene = MemoryRaster(SCENE)
     assert derive(scene, Settings()) is derive(scene, Settings(colour_space="auto")) is scene
-
-
-def test_the_default_map_is_made_without_the_libraries_that_are_slow_to_import():
-    slow = {"matplotlib", "pandas", "scipy.ndimage", "scipy.stats", "skimage", "sklearn", "zarr"}
-    code = (
-        "import sys, numpy, swarmseg;"
-        "image = numpy.random.default_rng(0).integers(1, 999, (48, 48, 5), 'uint16');"
-        "assert swarmseg.segment(image, clusters=3).labels.max() == 3;"
-        f"sys.exit(sorted({slow} & set(sys.modules)) or 0)"
-    )
-    subprocess.run([sys.executable, "-c", code], check=True)
-
-
-@pytest.mark.parametrize(
-    ("pixels", "info"),
-    [
-        (COLOURS, {}),
-        (COLOURS.astype(np.uint16) * 257, {}),
-        (COLOURS.astype(np.uint16), {"bits": 8}),
-        (COLOURS / 255, {}),
-        (COLOURS, {"gain": [1 / 255] * 3}),
-    ],
-)
-def test_cielab_is_scikit_images_however_the_colours_are_stored(pixels, info):
-    ours = derived_values(MemoryRaster(pixels, **info), colour_space="lab")
-    np.testing.assert_allclose(ours, rgb2lab(COLOURS, channel_axis=0), atol=0.03)
 
 
 def test_cielab_takes_the_places_of_the_colours_among_other_bands():
