@@ -137,14 +137,13 @@ def test_every_setting_is_listed():
 
 
 def files_in(folder):
-    """The contents of a map's folder. A GeoPackage holds the time at which it was written."""
+    """The contents of a map's folder. A GeoPackage and a PDF hold the time of writing."""
     files = (path for path in sorted(folder.rglob("*")) if path.is_file())
     found = {str(path.relative_to(folder)): path.read_bytes() for path in files}
-    unlike = ("preview.png", "figure.pdf", "polygons.gpkg")
     return {
-        name: name in unlike or content
+        name: name in ("figure.pdf", "polygons.gpkg") or content
         for name, content in found.items()
-        if name[0] != "." and name != "preview.png"
+        if name[0] != "." and name not in ("preview.png", "legend.record.json")
     }
 
 
@@ -174,10 +173,8 @@ def test_each_setting_takes_effect_and_all_interfaces_agree(name, tmp_path, monk
     call([sys.executable, "-m", "swarmseg", "run", dataset, "--out", "run", *pairs], tmp_path)
     for interface in ("snakemake", "run"):
         theirs, row = in_workflow(tmp_path / interface)
-        if "model" in settings:  # the legend is the saved model's, and lies in `models`
-            theirs["legend.csv"] = next(
-                tmp_path.glob(f"{interface}/models/*/legend.csv")
-            ).read_bytes()
+        for legend in tmp_path.glob(f"{interface}/models/*/legend.csv"):  # of a saved model
+            theirs["legend.csv"] = legend.read_bytes()
         assert theirs.keys() == files.keys()
         assert [name for name in files if theirs[name] != files[name]] == []
         assert {key: float(row[key]) if row[key] else None for key in scores} == scores

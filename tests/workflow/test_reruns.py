@@ -139,6 +139,7 @@ def test_deleting_all_output_leaves_only_what_users_edited(done):
     legend = done.folder_of("b.tif") / "legend.csv"
     legend.write_text(legend.read_text().replace("class 1", "water"))
     done.run("--delete-all-output", zarr=True)
+    kept = "legend.csv", "legend.record.json", "model.json"
     left = [*done.results.glob("maps/**/[!.]*.*"), *done.results.glob("[!.]*.*")]
-    assert set(filter(Path.is_file, left)) == {*edited, legend, legend.with_name("model.json")}
+    assert set(filter(Path.is_file, left)) == {*edited, *(legend.with_name(name) for name in kept)}
     assert not (done.results / "cache/pixels").exists()
