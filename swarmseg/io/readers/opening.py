@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from swarmseg.core.errors import EmptyImageError, InputError, OutsideAreaError
 from swarmseg.core.raster import Georeference, Raster, RasterInfo
@@ -31,14 +31,16 @@ from swarmseg.io.readers.grids.mosaic import Mosaic
 from swarmseg.io.readers.grids.turning import upright
 from swarmseg.io.readers.pixels.image import ImageRaster, as_stored
 from swarmseg.io.readers.source import MOSAIC, SERIES, Input, Source, Surveyed
-from swarmseg.settings import Settings
+
+if TYPE_CHECKING:
+    from swarmseg.settings import Settings
 
 # As Earth Engine numbers the pieces of an export, and as Maxar and Airbus do.
 _PIECE = re.compile(r"(.+?)(?:-\d{10}-\d{10}|[_-]R\d+C\d+(?=[_.-]))(.*?)(?:\.\w+)?")
 _ANY = {"bands": None, "roles": None}  # settings that choose no bands
 
 
-def survey(found: Input, settings: Settings) -> list[Surveyed]:
+def survey(found: Input, settings: "Settings") -> list[Surveyed]:
     """Return an entry for each image in the input, without decoding any pixel."""
     images = _images_in(found, settings, as_volumes=settings.model != "per-image")
     entries = [_survey_image(image, settings) for image in images]
@@ -47,19 +49,19 @@ def survey(found: Input, settings: Settings) -> list[Surveyed]:
     return entries
 
 
-def open_image(source: Source, settings: Settings) -> ImageRaster:
+def open_image(source: Source, settings: "Settings") -> ImageRaster:
     raster = _open(source, settings, probe=True)
     if raster.cloud_share == 1:
         raise EmptyImageError("All of it is cloud or shadow. `mask_clouds=false` maps it even so.")
     return raster
 
 
-def preprocessed(raster: Raster, settings: Settings) -> Raster:
+def preprocessed(raster: Raster, settings: "Settings") -> Raster:
     """Apply the reading settings that act on an open image: `grey`, then `bias_field`."""
     return correct_bias(as_grey(raster, settings.grey), settings.bias_field)
 
 
-def only_source(path: str | Path, settings: Settings) -> Source:
+def only_source(path: str | Path, settings: "Settings") -> Source:
     """Find the one image at a path: a file, `file#page`, a Zarr store or a folder of band files."""
     dataset, part = (Url.parse(str(path)).admit(), "") if is_url(path) else _file_and_part(path)
     inputs = with_extent(find_inputs(dataset, settings), settings)
@@ -72,7 +74,7 @@ def only_source(path: str | Path, settings: Settings) -> Source:
     return _only(images, part)
 
 
-def open_path(path: str | Path, settings: Settings) -> Raster:
+def open_path(path: str | Path, settings: "Settings") -> Raster:
     return preprocessed(open_image(only_source(path, settings), settings), settings)
 
 
@@ -101,7 +103,7 @@ class ArrayRaster(ImageRaster):
     def __init__(
         self,
         array: Any,
-        settings: Settings,
+        settings: "Settings",
         described: Sequence[dict[str, Any]] = (),
         place: Georeference | None = None,
     ) -> None:
@@ -123,7 +125,7 @@ class ArrayRaster(ImageRaster):
         super().__init__(decoder, settings, tile=settings.tile)
 
 
-def _open(source: Source, settings: Settings, probe: bool, is_piece: bool = False) -> ImageRaster:
+def _open(source: Source, settings: "Settings", probe: bool, is_piece: bool = False) -> ImageRaster:
     """Open an image. `probe` allows a look at its pixels; `is_piece` marks a mosaic's scene."""
     with decoding():
         if source.part == MOSAIC:
@@ -143,7 +145,7 @@ def _open(source: Source, settings: Settings, probe: bool, is_piece: bool = Fals
 
 
 def _in_area(
-    decoder: Decoder, settings: Settings, is_piece: bool = False, covered: Sequence[Window] = ()
+    decoder: Decoder, settings: "Settings", is_piece: bool = False, covered: Sequence[Window] = ()
 ) -> Decoder:
     if settings.area:
         from swarmseg.io.readers.grids.district import cut_to_area
@@ -155,7 +157,7 @@ def _in_area(
     return decoder
 
 
-def _decoder(source: Source, settings: Settings) -> Decoder:
+def _decoder(source: Source, settings: "Settings") -> Decoder:
     """Open the image with all that its names and headers tell, and decode no pixel."""
     if source.members:
         return scene_bands.open_scene(source, settings)
@@ -165,7 +167,7 @@ def _decoder(source: Source, settings: Settings) -> Decoder:
     return stacking.resampled(decoder, settings) if settings.resolution else decoder
 
 
-def _series(source: Source, settings: Settings, probe: bool) -> tuple[Decoder, Settings]:
+def _series(source: Source, settings: "Settings", probe: bool) -> tuple[Decoder, "Settings"]:
     """Stack the dates, and return the settings that are still to be applied to the stack.
 
     If each date has several bands, `bands` chooses among those; otherwise it chooses dates.
@@ -180,7 +182,7 @@ def _series(source: Source, settings: Settings, probe: bool) -> tuple[Decoder, S
     return stacking.open_series(source, rasters), unchosen if have_bands else settings
 
 
-def _images_in(found: Input, settings: Settings, as_volumes: bool) -> list[Found]:
+def _images_in(found: Input, settings: "Settings", as_volumes: bool) -> list[Found]:
     if found.is_mosaic:
         pieces = [
             image for member in found.members for image in _images_in(member, settings, as_volumes)
@@ -206,7 +208,7 @@ def _images_in(found: Input, settings: Settings, as_volumes: bool) -> list[Found
     return [*map(Found, named_apart(stacked)), *failed]
 
 
-def _survey_image(image: Found, settings: Settings) -> Surveyed:
+def _survey_image(image: Found, settings: "Settings") -> Surveyed:
     source, files = image.source, _side_files(image.source)
     try:
         if image.error:

@@ -3,11 +3,14 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from swarmseg.core.errors import InputError, listed
 from swarmseg.io.readers.bands.band_names import find_role, guess_rgb, natural_order
 from swarmseg.io.readers.decoder import RGB, Band
-from swarmseg.settings.reading import Reading
+
+if TYPE_CHECKING:
+    from swarmseg.settings.reading import Reading
 
 _RGB_NANOMETRES = (650, 555, 475)
 
@@ -21,7 +24,7 @@ def names_of(bands: Sequence[Band]) -> list[str]:
     ]
 
 
-def asked_bands(bands: Sequence[Band], reading: Reading) -> list[int]:
+def asked_bands(bands: Sequence[Band], reading: "Reading") -> list[int]:
     """The indices of the bands that `roles` or else `bands` chooses, if any, in its order."""
     if reading.roles and any(band.role for band in bands):
         return _with_roles(bands, reading.roles)
@@ -29,7 +32,7 @@ def asked_bands(bands: Sequence[Band], reading: Reading) -> list[int]:
 
 
 def default_bands(
-    bands: Sequence[Band], alphas: list[int], reading: Reading | None = None
+    bands: Sequence[Band], alphas: list[int], reading: "Reading | None" = None
 ) -> list[int]:
     stored = [i for i, band in enumerate(bands) if i not in alphas and not band.is_auxiliary]
     if reading and _asks_for_all(reading):
@@ -37,7 +40,7 @@ def default_bands(
     return [index for index in stored if not bands[index].left_out] or stored
 
 
-def roles_of(chosen: Sequence[Band], reading: Reading) -> list[str]:
+def roles_of(chosen: Sequence[Band], reading: "Reading") -> list[str]:
     if not reading.roles or any(band.role for band in chosen):
         return [band.role or (band.colour if band.colour in RGB else "") for band in chosen]
     if len(reading.roles) != len(chosen):
@@ -48,7 +51,7 @@ def roles_of(chosen: Sequence[Band], reading: Reading) -> list[str]:
     return list(reading.roles)
 
 
-def _asks_for_all(reading: Reading) -> bool:
+def _asks_for_all(reading: "Reading") -> bool:
     return [str(band).lower() for band in reading.bands or ()] == ["all"]
 
 

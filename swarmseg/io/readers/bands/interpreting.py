@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, partial
+from typing import TYPE_CHECKING
 
 from swarmseg.io import products
 from swarmseg.io.products.description import Scale, band_id
@@ -13,7 +14,9 @@ from swarmseg.io.readers.decoder import QUALITY, Band, Decoder, Header
 from swarmseg.io.readers.finding.grouping import clues_of
 from swarmseg.io.readers.pixels import probing
 from swarmseg.io.readers.source import Source
-from swarmseg.settings.reading import Reading
+
+if TYPE_CHECKING:
+    from swarmseg.settings.reading import Reading
 
 _NOT_OF_THE_LAND = {"coastal", "nir09", "cirrus", "pan", "thermal", "thermal2"}
 _QUALITY_BAND = re.compile(
@@ -29,7 +32,7 @@ _WHITE = {"uint8": 255, "uint16": 65535}
 
 
 def interpret(
-    header: Header, source: Source, reading: Reading, layers: Sequence[Header] = ()
+    header: Header, source: Source, reading: "Reading", layers: Sequence[Header] = ()
 ) -> None:
     """Fill in what names tell. `layers` has a header for each band that is a file of its own."""
     named = _layers_named(header.bands, are_files=bool(layers))
@@ -115,7 +118,7 @@ def _with_reasons(
 
 
 def _declare_fill(
-    header: Header, product: products.Product, clues: products.Clues, reading: Reading
+    header: Header, product: products.Product, clues: products.Clues, reading: "Reading"
 ) -> None:
     data = [band for band in header.bands if band.left_out != QUALITY]
     if reading.nodata is not None or all(band.nodata is not None for band in data):
@@ -131,7 +134,7 @@ def _declare_fill(
         ]
 
 
-def calibrate(decoder: Decoder, source: Source, reading: Reading, probe: bool) -> None:
+def calibrate(decoder: Decoder, source: Source, reading: "Reading", probe: bool) -> None:
     """Give each band the gain and offset that make reflectance of it."""
     header, clues = decoder.header, decoder.header.clues
     if isinstance(reading.reflectance, list):

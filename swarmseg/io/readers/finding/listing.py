@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections import Counter
 from dataclasses import replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from swarmseg.core.errors import InputError, listed
 from swarmseg.io.readers import archives, endings, formats
@@ -12,7 +12,9 @@ from swarmseg.io.readers.decoder import check_pages, decoding
 from swarmseg.io.readers.finding import scenes
 from swarmseg.io.readers.finding.grouping import gather_scenes, named_apart, shared_start
 from swarmseg.io.readers.source import Input, Source
-from swarmseg.settings.reading import Reading
+
+if TYPE_CHECKING:
+    from swarmseg.settings.reading import Reading
 
 
 class Found(NamedTuple):
@@ -20,7 +22,7 @@ class Found(NamedTuple):
     error: str | None = None
 
 
-def images_in(found: Input, reading: Reading, as_volumes: bool = False) -> list[Found]:
+def images_in(found: Input, reading: "Reading", as_volumes: bool = False) -> list[Found]:
     """List an input's images. Without `as_volumes`, each page of a stack is one of them."""
     if found.source:
         return [Found(found.source)]
@@ -42,7 +44,7 @@ def images_in(found: Input, reading: Reading, as_volumes: bool = False) -> list[
     return [image for item in inputs for image in images_in(item, reading, as_volumes)]
 
 
-def _parts_of(found: Input, reading: Reading) -> list[Source]:
+def _parts_of(found: Input, reading: "Reading") -> list[Source]:
     parts = formats.list_parts(found.path)
     check_pages(len(parts))
     if len(parts) == 1:
@@ -58,7 +60,7 @@ def _parts_of(found: Input, reading: Reading) -> list[Source]:
     return [scene, *named] if scene else named
 
 
-def _completed(source: Source, found: Input, reading: Reading) -> Source:
+def _completed(source: Source, found: Input, reading: "Reading") -> Source:
     source, notes = scenes.with_side_files(source, reading), [*source.notes, *found.notes]
     others = {*found.passed_over, *(posixpath.basename(member.path) for member in found.members)}
     used = {posixpath.basename(member.path) for member in source.members or [source]}
@@ -71,7 +73,7 @@ def _completed(source: Source, found: Input, reading: Reading) -> Source:
     return replace(source, notes=notes)
 
 
-def _inputs_in_archive(archive: Input, reading: Reading) -> list[Input]:
+def _inputs_in_archive(archive: Input, reading: "Reading") -> list[Input]:
     """An archive's only image has the archive's name."""
     inputs = archives.images_in(archive)
     if reading.stack:

@@ -3,6 +3,7 @@
 import posixpath
 from contextlib import suppress
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from swarmseg.core.errors import InputError, listed
 from swarmseg.io import products
@@ -12,7 +13,9 @@ from swarmseg.io.readers.bands.band_names import natural_order, parse_layer, say
 from swarmseg.io.readers.decoder import Header, decoding
 from swarmseg.io.readers.finding.grouping import clues_of, layer_of_file, product_in_one_file
 from swarmseg.io.readers.source import ALL_BANDS, Input, Source
-from swarmseg.settings.reading import Reading
+
+if TYPE_CHECKING:
+    from swarmseg.settings.reading import Reading
 
 # The quality layers that mean the same beside any files, whether or not they are a product.
 _GENERAL_QUALITY = ("QA_PIXEL", "SCL")
@@ -26,7 +29,7 @@ def layer_name(key: str) -> str | None:
     return None
 
 
-def scene_of_files(found: Input, reading: Reading) -> Source | None:
+def scene_of_files(found: Input, reading: "Reading") -> Source | None:
     """The scene that the files are, if their headers bear out their names."""
     members, headers, is_labelled = [], [], False
     for file in found.members:
@@ -49,7 +52,7 @@ def scene_of_files(found: Input, reading: Reading) -> Source | None:
 
 
 def scene_of_variables(
-    found: Input, variables: list[Source], reading: Reading
+    found: Input, variables: list[Source], reading: "Reading"
 ) -> tuple[Source | None, list[Source]]:
     """The scene made of a file's variables that are named as bands, and the other variables."""
     bands = [one for one in variables if natural_order(one.name)]
@@ -81,7 +84,7 @@ def _fit_together(headers: list[Header], n_dates: int = 1) -> bool:
     )
 
 
-def _of_one_level(members: list[Source], reading: Reading) -> list[Source]:
+def _of_one_level(members: list[Source], reading: "Reading") -> list[Source]:
     """Surface reflectance, unless `bands` asks for that at the top of the atmosphere."""
     is_asked = any(str(band).upper().startswith("TOA_") for band in reading.bands or ())
     wanted, other = ("TOA_", "SR_") if is_asked or reading.product == "none" else ("SR_", "TOA_")
@@ -93,7 +96,7 @@ def _of_one_level(members: list[Source], reading: Reading) -> list[Source]:
     ]
 
 
-def with_side_files(source: Source, reading: Reading) -> Source:
+def with_side_files(source: Source, reading: "Reading") -> Source:
     bands = [member for member in source.members if not products.flags_of(member.name)]
     path = (bands or [source])[0].path
     clues = clues_of(path, (member.name for member in source.members), source.product_id)

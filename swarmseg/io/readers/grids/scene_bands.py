@@ -4,6 +4,7 @@ import posixpath
 from collections import Counter
 from contextlib import AbstractContextManager
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -20,7 +21,9 @@ from swarmseg.io.readers.grids import stacking
 from swarmseg.io.readers.grids.cropping import Cropped
 from swarmseg.io.readers.pixels.image import ImageRaster, as_stored
 from swarmseg.io.readers.source import ALL_BANDS, Source
-from swarmseg.settings.reading import Reading
+
+if TYPE_CHECKING:
+    from swarmseg.settings.reading import Reading
 
 
 class _Versions:
@@ -40,7 +43,7 @@ class _Versions:
         return fine_enough[-1] if fine_enough else self.files[0]
 
 
-def open_scene(source: Source, reading: Reading) -> Decoder:
+def open_scene(source: Source, reading: "Reading") -> Decoder:
     """Stack the bands in natural order, followed by the quality layers. Nothing is decoded."""
     versions = _open_versions(source, reading)
     data = [one for one in versions if not one.band.is_auxiliary]
@@ -73,7 +76,7 @@ def decoding_layer(member: Source) -> AbstractContextManager:
     return decoding(f"Its layer {member.name} ({posixpath.basename(member.path)})")
 
 
-def _open_versions(source: Source, reading: Reading) -> list[_Versions]:
+def _open_versions(source: Source, reading: "Reading") -> list[_Versions]:
     found: dict[tuple, _Versions] = {}
     for member in source.members:
         with decoding_layer(member):
@@ -108,7 +111,7 @@ def _place_of(member: Source, band: Band, index: int, count: int) -> tuple[tuple
     return ((1, index, name), layer) if layer.flags else None
 
 
-def _choose_grid(used: list[tuple[_Versions, Band]], header: Header, reading: Reading) -> Header:
+def _choose_grid(used: list[tuple[_Versions, Band]], header: Header, reading: "Reading") -> Header:
     """Choose a product's finest grid, or for other files the one that most bands share."""
     if reading.resolution:
         files = [file.header for one, _ in used for _, file in one.files]
@@ -122,7 +125,7 @@ def _choose_grid(used: list[tuple[_Versions, Band]], header: Header, reading: Re
 
 
 def _planes(
-    versions: list[_Versions], header: Header, grid: Header, reading: Reading
+    versions: list[_Versions], header: Header, grid: Header, reading: "Reading"
 ) -> list[stacking.Plane]:
     files = [one.closest(grid) for one in versions]
     for one, band, (_, decoder) in zip(versions, header.bands, files, strict=True):

@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -18,7 +18,9 @@ from swarmseg.io.readers.grids.resampling import read_onto
 from swarmseg.io.readers.pixels.image import ImageRaster, as_stored
 from swarmseg.io.readers.pixels.valid_pixels import ValidPixels
 from swarmseg.io.readers.source import Source
-from swarmseg.settings.reading import Reading
+
+if TYPE_CHECKING:
+    from swarmseg.settings.reading import Reading
 
 _METRES_IN_A_DEGREE = 111_320
 
@@ -81,7 +83,7 @@ class Stack(Decoder):
         return pixels, mask
 
 
-def resampled(decoder: Decoder, reading: Reading) -> Decoder:
+def resampled(decoder: Decoder, reading: "Reading") -> Decoder:
     """Resample one file to the setting `resolution`."""
     assert reading.resolution
     # Its collar and fill must go before they are averaged into their neighbours.

@@ -1,6 +1,6 @@
 """A decoder of any format as a `Raster`: the chosen bands, and which pixels are valid."""
 
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
@@ -12,7 +12,9 @@ from swarmseg.io.readers.decoder import QUALITY, Decoder, check_size, decoding
 from swarmseg.io.readers.pixels import screening, windows
 from swarmseg.io.readers.pixels.margins import Margins
 from swarmseg.io.readers.pixels.valid_pixels import NodataSetting, ValidPixels, cloud_share
-from swarmseg.settings.reading import Reading
+
+if TYPE_CHECKING:
+    from swarmseg.settings.reading import Reading
 
 
 def as_stored(**changes: Any) -> Reading:
@@ -25,7 +27,7 @@ class ImageRaster(Raster):
     def __init__(
         self,
         decoder: Decoder,
-        reading: Reading | None = None,
+        reading: "Reading | None" = None,
         *,
         tile: int | None = None,
         probe: bool = True,
@@ -111,7 +113,7 @@ class ImageRaster(Raster):
         if setting is not None and own:
             self._notes.append(f"`nodata={setting}` replaces the file's {', '.join(own)}.")
 
-    def _hide_colours(self, alphas: list[int], reading: Reading, find_collar: bool) -> None:
+    def _hide_colours(self, alphas: list[int], reading: "Reading", find_collar: bool) -> None:
         header, pixels = self.header, self.pixels
         stored = [index for index in range(len(header.bands)) if index not in alphas]
         data = [index for index in stored if header.bands[index].left_out != QUALITY] or stored
@@ -153,7 +155,7 @@ class ImageRaster(Raster):
             "`mask_clouds=false` keeps it.",
         )
 
-    def _describe(self, reading: Reading, file_name: str) -> RasterInfo:
+    def _describe(self, reading: "Reading", file_name: str) -> RasterInfo:
         header = self.header
         names = choosing.names_of(header.bands)
         chosen = [header.bands[index] for index in self.pixels.bands]

@@ -1,5 +1,7 @@
 """What only an image's values can tell: untagged fill, a collar, empty bands and gaps."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from swarmseg.core.errors import EmptyImageError, listed
@@ -9,7 +11,9 @@ from swarmseg.io.readers.decoder import Decoder
 from swarmseg.io.readers.pixels import probing
 from swarmseg.io.readers.pixels.gaps import GapFiller
 from swarmseg.io.readers.pixels.valid_pixels import ValidPixels, among, is_fill
-from swarmseg.settings.reading import Reading
+
+if TYPE_CHECKING:
+    from swarmseg.settings.reading import Reading
 
 _MOST_LOST = 0.1
 _MOST_CHANNELS = 4  # of a picture or a micrograph, in which black is data
@@ -28,7 +32,7 @@ _CORNER_SIDE = 8
 
 
 def screen(
-    source: ValidPixels, reading: Reading, may_drop: bool, notes: list[str]
+    source: ValidPixels, reading: "Reading", may_drop: bool, notes: list[str]
 ) -> GapFiller | None:
     """Hide the fill in `source`, drop its empty bands, and return a filler for any gaps."""
     header, n_bands = source.header, len(source.bands)

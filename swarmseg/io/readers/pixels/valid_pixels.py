@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cache, partial
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
@@ -11,7 +11,9 @@ from swarmseg.core.tiles import Grid, Window
 from swarmseg.io.products import Flags
 from swarmseg.io.readers.decoder import RGB, Band, Decoded, Decoder, decoding
 from swarmseg.io.readers.pixels import windows
-from swarmseg.settings.reading import Reading
+
+if TYPE_CHECKING:
+    from swarmseg.settings.reading import Reading
 
 NodataSetting = float | Literal["none"] | None
 
@@ -32,7 +34,7 @@ class ValidPixels:
         dtype: np.dtype,
         bands: list[int],
         alphas: list[int],
-        reading: Reading,
+        reading: "Reading",
     ) -> None:
         self.decoder, self.header, self.dtype = decoder, decoder.header, dtype
         self.bands, self._alphas = bands, alphas
