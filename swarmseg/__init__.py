@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from swarmseg.api.segmenting import segment
     from swarmseg.core.errors import SwarmsegError
 
-__version__ = "0.2.1"
+__version__ = "0.3.0"
 __all__ = ["Segmentation", "SwarmCMeans", "SwarmKMeans", "SwarmsegError", "segment"]
 
 _HOMES = {

@@ -35,6 +35,7 @@ def test_the_wheel_runs_the_workflow_from_an_environment_that_is_not_activated(p
         "out",
         "clusters=3",
         "-v",
+        "--printshellcmds",
     ]
     assert str(site) in call(command, project.folder, env=environment)
     assert project.labels("a.tif").max() == 3

@@ -77,6 +77,7 @@ def test_deleted_and_damaged_outputs_come_back(done):
 
 
 def test_clean_frees_the_pixels_and_keeps_the_results(done):
+    done.run()  # the report names its folder, which is new
     (done.results / "cache/pixels/mine.txt").write_text("not swarmseg's")
     labels = done.times("maps/*/*/labels.tif")
     call([sys.executable, "-m", "swarmseg", "clean", done.results], done.folder)

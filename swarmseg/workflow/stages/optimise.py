@@ -74,9 +74,10 @@ def _readable(work: Work, owner: str | None, run: Run | None = None) -> Iterator
     """Yield the model's images that were decoded and, if a run is given, described for it."""
     for image in work.plan.members(owner):
         with suppress(StepFailed):
+            decoded = cached.decoded(work, image)
             if run:
                 work.result("describe", image, run)
-            yield cached.decoded(work, image)
+            yield decoded
 
 
 def _pool(work: Work, owner: str | None, run: Run) -> list[tuple[str, str]]:

@@ -17,8 +17,10 @@ if TYPE_CHECKING:
     from swarmseg.settings.reading import Reading
 
 
-def as_stored(**changes: Any) -> Reading:
+def as_stored(**changes: Any) -> "Reading":
     """Settings under which every band is read, and nothing is guessed."""
+    from swarmseg.settings.reading import Reading
+
     plain: dict[str, Any] = {"bands": ["all"], "keep_fill": True, "gaps": "drop"}
     return Reading.model_construct(**plain | changes)
 
