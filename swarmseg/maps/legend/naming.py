@@ -26,7 +26,7 @@ def name_classes(
     """Name, merge and split a model's classes. `source` is the legend beside an applied model."""
     if not isinstance(edits, Mapping | None):
         raise InputError('`legend` takes names or cells by class, such as {1: "water"}.')
-    start = load_named(source.parent, model) if source else Named.plain(model)
+    start = _load(source.parent, model, images) if source else Named.plain(model)
     start = replace(start, table=start.table.edited(edits or {}), source=[])
     return _apply(start, model, images, settings)
 
@@ -38,10 +38,11 @@ def publish_legend(
     path = folder / LEGEND
     as_read = path.exists() and path.read_bytes()
     if source and source.exists():
-        start = _copy_or_source(folder, source, model)
+        start = _copy_or_source(folder, source, model, images)
     else:
         start = replace(read_named(folder, model), source=[])
-    named = _apply(carry_names(start, model, bool(settings.points)), model, images, settings)
+    start = carry_names(start, model, images, folder, bool(settings.points))
+    named = _apply(start, model, images, settings)
     if as_read != (path.exists() and path.read_bytes()):
         raise InputError(f"{path} was saved during the run. Give the same command again.")
     named.save(folder)
@@ -50,18 +51,25 @@ def publish_legend(
 
 def load_named(folder: Path, model: Model) -> Named:
     """Read the legend that was saved with this model."""
-    return replace(carry_names(read_named(folder, model, model), model), model=model)
+    return _load(folder, model, list)
 
 
 def edit_legend(folder: Path, model: Model, edits: Edits) -> None:
     """Type these cells into a folder's legend. After an InputError the file is unchanged."""
-    named = load_named(folder, model)
+    named = read_named(folder, model, model)
+    if model_code(named.model) != model_code(model):
+        raise InputError(f"{folder / LEGEND} is for an earlier fit. Run again, and then edit it.")
+    named = replace(named, model=model)
     replace(named, table=named.table.edited(edits)).write_table(folder / LEGEND)
 
 
-def _copy_or_source(folder: Path, source: Path, model: Model) -> Named:
+def _load(folder: Path, model: Model, images: Images) -> Named:
+    return replace(carry_names(read_named(folder, model, model), model, images), model=model)
+
+
+def _copy_or_source(folder: Path, source: Path, model: Model, images: Images) -> Named:
     """Maps follow the copy in `folder`, which may be edited too, until its source changes."""
-    given, path = load_named(source.parent, model), folder / LEGEND
+    given, path = _load(source.parent, model, images), folder / LEGEND
     given.source = [model_code(model), *sorted(given.entries)]
     if path.exists():
         copy = read_named(folder, model)

@@ -1,23 +1,29 @@
 """Carrying a legend's names over to the classes of a model that was fitted again."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
 from swarmseg.core.errors import listed
+from swarmseg.maps.legend.overlap import count_overlap
+from swarmseg.maps.legend.parts import Images
 from swarmseg.maps.legend.stored import Named, model_code
 from swarmseg.model.classifiers.split import splits_of
 from swarmseg.model.model import Model
 
-# A match is clear if it is at most this share of the distance to any other class.
-_CLEAR = 0.5
+_CLEAR = 2 / 3  # of a new class's pixels
+_STRICT = 0.9  # of both classes' pixels, without an earlier map
+_FEWEST_PIXELS = 20
 
 
-def carry_names(old: Named, model: Model, has_points: bool = False) -> Named:
+def carry_names(
+    old: Named, model: Model, images: Images, folder: Path | None = None, has_points: bool = False
+) -> Named:
     """Make a legend for `model` from another fit's, and say what became of the names.
 
     Classes that match the same old class are merged. With `has_points`, points are about to name
-    the classes, so only typed names are reported.
+    the classes, so only typed names are reported. `folder` is where the other fit was published.
     """
     if model_code(old.model) == model_code(model):
         return old
@@ -25,7 +31,7 @@ def carry_names(old: Named, model: Model, has_points: bool = False) -> Named:
     # The name that points give a class which the user has renamed, so that they keep joining it.
     aliases = {r.merge_into: r.name for r in before.values() if has_points and not r.is_typed}
     heirs: dict[int, int] = {}
-    matches = _clear_matches(old, model)
+    matches = _clear_matches(old, model, images, folder) if old.entries else {}
     for number, match in matches.items():
         row, split = before[match], rows[number].split
         if not (row.name or row.typed_colour or any(row.own) or legend.targets.count(match) > 1):
@@ -53,46 +59,34 @@ def carry_names(old: Named, model: Model, has_points: bool = False) -> Named:
     return new
 
 
-def _clear_matches(old: Named, new: Model) -> dict[int, int]:
-    """Find the old map's class that each new class clearly is, by the bands that both have."""
-    shared = [name for name in old.model.bands.names if name in new.bands.names]
-    centres, targets = _old_classes(old)
-    before = centres[:, [old.model.bands.names.index(name) for name in shared]]
-    after = new.centres[:, [new.bands.names.index(name) for name in shared]]
-    spread = np.concatenate([before, after]).std(axis=0)
-    before, after = (each / np.where(spread > 0, spread, 1) for each in (before, after))
-    distances = np.linalg.norm(after[:, None] - before, axis=2)
-    # In other units, all new classes would lie nearest to the darkest old one, yet far from it.
-    is_near = distances.min(axis=1) <= np.linalg.norm(np.ptp(after, axis=0))
-    numbers = np.arange(1, len(after) + 1)
-    matches = {int(n): _clearly_nearest(distances[n - 1], targets) for n in numbers[is_near]}
-    names = {0: "", **{number: row.name for number, row in old.table.rows.items()}}
-    found = {names[match] for match in matches.values()}
-    for target, to_new in zip(targets, distances.T, strict=True):
-        if names[target] and names[target] not in found:  # the class that holds it now is mixed
-            matches.pop(_clearly_nearest(to_new, numbers), None)
-    return {number: match for number, match in matches.items() if match}
+def _clear_matches(old: Named, new: Model, images: Images, folder: Path | None) -> dict[int, int]:
+    """Find the old map's class that clearly most pixels of each new class were in."""
+    counts, is_mapped = count_overlap(old, _covers(old), new, images, folder)
+    counts[0] = 0
+    of_old = counts / counts.sum(axis=0).clip(1)
+    # Any class lies mostly in a cover that fills most of the map, so that takes a larger share.
+    needed = ((1 + counts.sum(axis=0) / max(counts.sum(), 1)) / 2).clip(_CLEAR)
+    names = ["", *(old.table.rows[n].name for n in range(1, counts.shape[1]))]
+    matches = {}
+    for number, pixels in enumerate(counts):
+        if not (match := int(pixels.argmax())) or pixels[match] < _FEWEST_PIXELS:
+            continue
+        share = pixels[match] / pixels.sum()
+        is_clear = share >= needed[match]
+        if not is_mapped:
+            is_clear = min(share, of_old[number, match]) >= _STRICT
+        swallowed = {names[n] for n in np.flatnonzero(of_old[number] > 0.5)} - {"", names[match]}
+        if is_clear and not swallowed:
+            matches[number] = match
+    return matches
 
 
-def _old_classes(old: Named) -> tuple[np.ndarray, np.ndarray]:
-    """List the centres and their classes in the map, and each split class as it was before.
-
-    A class whose parts have different names is none of them, and is listed as class 0.
-    """
-    centres, targets, rows = [*old.model.centres], old.legend.targets, old.table.rows
-    wholes = []
+def _covers(old: Named) -> np.ndarray:
+    """For 0 and each class, its class in the map. Parts without names of their own are one."""
+    covers, rows = np.array([0, *old.legend.targets]), old.table.rows
     for split in splits_of(old.model.classifier):
-        first, *merged = split.members
-        names = {rows[old.table.chain(n)[-1]].name for n in (first, *split.added)}
-        is_one_cover = len(names) == 1 or names <= {"", *rows[first].whole[:1]}
-        centres.append(split.whole)
-        wholes.append(targets[first - 1] if is_one_cover else 0)
-        for number in merged:
-            targets[number - 1] = wholes[-1]
-    return np.array(centres), np.array(targets + wholes)
-
-
-def _clearly_nearest(distances: np.ndarray, classes: np.ndarray) -> int:
-    nearest = classes[distances.argmin()]
-    rivals = distances[classes != nearest]
-    return int(nearest) if len(rivals) and distances.min() < _CLEAR * rivals.min() else 0
+        parts = covers[[split.members[0], *split.added]]
+        names = {rows[n].name for n in parts}
+        if len(names) == 1 or names <= {"", *rows[split.members[0]].whole[:1]}:
+            covers[np.isin(covers, parts)] = parts[0]
+    return covers

@@ -66,7 +66,7 @@ class Named:
 
     def save(self, folder: Path) -> None:
         """Write the model and its legend. One whose entries they lack is first set aside."""
-        last = _read_record(folder)
+        last = read_record(folder)
         spare = self.entries | set(last.source if last and self.source else ())
         on_disk = _entries_in(folder, self.model)
         if last and last.entries - spare - on_disk:
@@ -108,7 +108,7 @@ def read_named(folder: Path, fallback: Model, *likely: Model) -> Named:
 
     A table without codes is for the first of: a `likely` model, the folder's own, and `fallback`.
     """
-    table, last = Table.read(folder / LEGEND), _read_record(folder)
+    table, last = Table.read(folder / LEGEND), read_record(folder)
     codes = {row.written_for.partition("-")[0] for row in table.rows.values()} - {""}
     if not table.rows:
         return Named.plain(fallback)
@@ -138,7 +138,7 @@ def legend_files(folder: Path) -> list[Path]:
 
 def is_edited(folder: Path) -> bool:
     """Whether a folder's legend holds anything that a user would miss."""
-    model = next(_models(folder, _read_record(folder)), None)
+    model = next(_models(folder, read_record(folder)), None)
     return bool(_entries_in(folder, model)) if model else (folder / LEGEND).exists()
 
 
@@ -156,7 +156,7 @@ def _set_aside(folder: Path) -> None:
     kept = _earlier_folder(folder)
     for path in filter(Path.exists, [*legend_files(folder), folder / MODEL]):
         shutil.copyfile(path, kept / path.name)
-    if (last := _read_record(folder)) and not (kept / MODEL).exists():
+    if (last := read_record(folder)) and not (kept / MODEL).exists():
         _write_json(kept / MODEL, last.model.as_json())
     (folder / MODEL).unlink(missing_ok=True)
 
@@ -222,7 +222,7 @@ def _earlier_folder(folder: Path) -> Path:
     return kept
 
 
-def _read_record(folder: Path) -> Named | None:
+def read_record(folder: Path) -> Named | None:
     with suppress(OSError, KeyError, TypeError, ValueError):  # the legend works without it
         record = read_json(folder / RECORD)
         rows = (Row(**row) for row in record["table"].pop("rows"))

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from swarmseg.core.raster import Raster
-from swarmseg.core.tiles import Grid
+from swarmseg.maps.legend.overlap import spread_windows
 from swarmseg.model.classifiers import Classifier
 from swarmseg.model.classifiers.mixture import Mixture
 
@@ -19,7 +19,6 @@ _LEAST_PRIOR = 0.01  # or a small class would lose even a name that most of its 
 _LEAST_VOTES = 0.005  # in points: with less, no point speaks for a class
 _SLIVER = 0.01  # of the map
 _FRINGE = 0.15  # of the distance to the nearest class of another name
-_N_WINDOWS, _WINDOW_SIDE = 256, 16
 _DEGREES = 6
 
 
@@ -77,9 +76,7 @@ def as_mixture(classifier: Classifier, spaces: Iterable[Raster]) -> Mixture:
 
 def _sample(space: Raster) -> tuple[np.ndarray, float]:
     """(n_features, n) values from windows all over a space, and the pixels that each stands for."""
-    grid = Grid.square(space.info.height, space.info.width, _WINDOW_SIDE)
-    n_windows = min(len(grid), _N_WINDOWS)
-    places = (np.arange(n_windows) + np.random.default_rng(0).random(n_windows)) / n_windows
-    tiles = (space.read(grid[int(place * len(grid))]) for place in places)
+    windows, weight = spread_windows(space.info)
+    tiles = map(space.read, windows)
     stored = np.hstack([pixels[:, valid] for pixels, valid in tiles])
-    return space.info.in_units(stored), len(grid) / n_windows
+    return space.info.in_units(stored), weight

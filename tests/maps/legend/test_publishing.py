@@ -9,12 +9,14 @@ import rasterio
 
 from swarmseg import segment
 from swarmseg.io import readers
+from swarmseg.io.writers.cog import write_labels
 from swarmseg.maps.labelling import label_image
 from swarmseg.maps.legend import publish_legend, retire_legend
 from swarmseg.model.adopting import resolve_settings
 from swarmseg.model.model import Model
 from tests.covers import COVERS, POINTS, TRUE, write_covers
 from tests.field_data import STORED, legend_in, type_in, write_points
+from tests.workflows import UTM, write_image
 
 
 @pytest.fixture(scope="module")
@@ -31,7 +33,7 @@ def fit(scene, **settings):
 def run(scene, tmp_path):
     """Publishes in `tmp_path`. The result's `map` has a name for each pixel."""
 
-    def run(edits=None, model=None, source=None, points=None, **settings):
+    def run(edits=None, model=None, source=None, points=None, scene=scene, **settings):
         if edits:
             type_in(tmp_path, edits)
         settings = {"clusters": 4, "preset": "none"} | settings
@@ -42,6 +44,8 @@ def run(scene, tmp_path):
         space = model.space(raster, checked)
         named = publish_legend(tmp_path, model, lambda: [(raster, space)], checked, source)
         labels = named.legend.apply(label_image(named.model, space, checked, tmp_path / "scratch"))
+        classes = named.legend.names, named.legend.colours
+        write_labels(tmp_path / "labels.tif", labels, raster.info.georeference, *classes)
         named.labels = labels.read(labels.grid.whole)
         named.map = np.array(["", *named.legend.names])[named.labels]
         return named
@@ -77,6 +81,64 @@ def test_a_refit_gives_a_whole_class_the_name_of_none_of_its_parts(run):
     refitted = run(bands="1,2,4")
     assert [name for name in refitted.legend.names if "class" not in name] == ["water"]
     assert "No class clearly matches soil, sand." in refitted.warnings[0]
+
+
+def stripes(path, *bands):
+    """Write a scene whose bands have these values in ten stripes."""
+    pixels = np.repeat(bands, 4, axis=1)[:, None] + np.random.default_rng(0).normal(0, 2, (40, 40))
+    return write_image(path, pixels.astype(np.uint16), **UTM)
+
+
+def test_names_follow_the_pixels_and_not_the_centres(run, tmp_path):
+    """In band 2, class 2 lies at the mean of the water, but half of it is land."""
+    scene = stripes(
+        tmp_path / "s.tif", [100] * 5 + [5000] * 5, [100, 100, 200, 300, 300] + [200] + [900] * 4
+    )
+    run(scene=scene, clusters=2)
+    run({1: "water", 2: "land"}, scene=scene, clusters=2)
+    assert run(scene=scene, clusters=4, bands=2).legend.names == ["water", "class 2", "", "land"]
+
+
+def test_the_larger_part_of_a_split_does_not_name_the_whole(run, tmp_path):
+    scene = stripes(tmp_path / "s.tif", *[[100] * 5 + [900] * 4 + [990]] * 2)
+    run(scene=scene, clusters=2)
+    run({1: "water", 2: {"split": 2}}, scene=scene, clusters=2)
+    run({2: "crop", 3: "forest"}, scene=scene, clusters=2)
+    assert run(scene=scene, clusters=2, bands=1).legend.names == ["water", "class 2"]
+
+
+def test_no_name_follows_to_an_image_whose_covers_lie_elsewhere(run, tmp_path):
+    first = stripes(tmp_path / "s.tif", *[[100] * 5 + [900] * 5] * 2)
+    run(scene=first, clusters=2)
+    run({1: "water", 2: "land"}, scene=first, clusters=2)
+    other = run(scene=stripes(tmp_path / "t.tif", *[[800] * 5 + [200] * 5] * 2), clusters=2)
+    assert other.legend.names == ["class 1", "class 2"]
+    assert "No class clearly matches water, land." in other.warnings[0]
+
+
+@pytest.mark.parametrize("change", [{"resolution": 20}, {"resolution": 20, "bands": "1,4"}])
+def test_names_follow_to_another_grid(run, change):
+    run()
+    run(dict(enumerate(COVERS, 1)))
+    assert (run(**change).map == COVERS[TRUE][::2, ::2]).all()
+
+
+@pytest.mark.parametrize("lost", ["model.json", "legend.record.json", "labels.tif"])
+def test_names_follow_a_refit_without_one_of_the_other_files(run, tmp_path, lost):
+    run()
+    run({1: "water"})
+    (tmp_path / lost).unlink()
+    assert run(clusters=5).map[0, 0] == "water"
+    assert legend_in(tmp_path / "earlier-1").names[0] == "water"
+
+
+def test_a_spreadsheet_that_stayed_open_during_a_refit_still_names_its_own_classes(run, tmp_path):
+    run()
+    run({1: "water"})
+    text = (tmp_path / "legend.csv").read_text()
+    run(clusters=5)
+    (tmp_path / "legend.csv").write_text(text.replace("class 2", "forest"))
+    assert list(run(clusters=5).map[0, [0, 12]]) == ["water", "forest"]
 
 
 def test_a_name_from_before_a_split_follows_a_refit(run):

@@ -180,19 +180,3 @@ def test_a_legend_is_kept_when_an_entry_is_replaced_and_not_when_one_is_added(pa
     assert load_legend(path, CENTRES, COLOURS) == PLAIN
     kept = [legend_in(folder).names[:2] for folder in sorted(path.parent.glob("earlier-*"))]
     assert kept == [["water", "rock"], ["sea", "class 2"]]
-
-
-@pytest.mark.parametrize("lost", ["model.json", "legend.record.json"])
-def test_names_follow_a_refit_without_one_of_the_other_files(path, lost):
-    load(path, "class,name\n1,water\n")
-    (path.parent / lost).unlink()
-    assert load_legend(path, CENTRES[::-1], COLOURS).names[3] == "water"
-    assert legend_in(path.parent / "earlier-1").names[0] == "water"
-
-
-def test_a_spreadsheet_that_stayed_open_during_a_refit_still_names_its_own_classes(path):
-    text = path.read_text().replace("class 1", "water")
-    path.write_text(text)
-    load_legend(path, CENTRES[::-1], COLOURS)
-    path.write_text(text.replace("class 2", "rock"))
-    assert load_legend(path, CENTRES[::-1], COLOURS).names[2:] == ["rock", "water"]
