@@ -18,7 +18,7 @@ from swarmseg.model.features.derived import Rescaled
 if TYPE_CHECKING:
     from swarmseg.settings import Settings
 
-FORMAT = 2
+FORMAT = 3
 
 
 @dataclass(frozen=True)
