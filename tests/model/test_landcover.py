@@ -72,6 +72,21 @@ def test_radar_with_bright_targets_is_cut_into_water_and_land(seed, in_decibels)
     assert (segment(image, clusters=2).labels == 1 + is_land).mean() > 0.97
 
 
+@pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")
+def test_the_signed_cross_terms_of_a_polarimetric_radar_do_not_hide_its_crops(shared_data):
+    folder = shared_data / "landcover" / "flevoland-polsar"
+    truth = np.array(Image.open(folder / "truth.tif"))
+    labels = segment(folder / "image.tif", clusters=15).labels
+    assert agreement(labels[truth > 0], truth[truth > 0]) > 0.65
+
+
+def test_rare_gains_and_losses_in_a_signed_band_stand_out_from_its_noise():
+    covers = np.ones((100, 100), int)
+    covers[10:28, 10:30], covers[60:80, 50:68] = 0, 2
+    image = np.random.default_rng(0).normal(10 * (covers - 1)).astype(np.float32)
+    assert (segment(image, clusters=3, preset="landcover").labels == 1 + covers).mean() > 0.995
+
+
 @pytest.mark.parametrize(
     "settings", [{"preset": "landcover"}, {"preset": "landcover", "merge": 10}]
 )

@@ -20,6 +20,8 @@ _TAIL = 1  # per cent of the pixels, at each end, that lie outside a band's usua
 _SOFTEST = 0.2  # the knee, as a share of that range
 _SHARPEST = 0.3  # and as a share of the median's height above its dark end
 _WILDEST = 2  # values count as lying at most so many ranges outside the usual one
+_LONG_TAIL = 2.5  # interquartile ranges from the median; a normal distribution's is 1.7
+_SIGNED_KNEE = 0.1  # interquartile ranges
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,7 @@ class Compression:
     """A logarithm for each band, so that ratios count and bright tails do not.
 
     It is sign(z) * log2(1 + |z|), for z = (value - dark) / knee and values held from low to high.
-    All four follow the band's own values, so its gain and offset make no difference.
+    All four follow the band's own values, so its gain makes no difference.
     """
 
     dark: list[float]
@@ -50,6 +52,13 @@ class Compression:
         knee = np.max([4 * middle**2 * span, _SHARPEST * middle * span, abs(dark)], axis=0)
         knee = np.minimum(knee, _SOFTEST * span)
         low, high = dark - span * _WILDEST / 4, bright + span * _WILDEST
+        # A signed band with two long tails, such as a radar's cross term, is compressed about 0.
+        lower, upper = ordered[:, [values.shape[1] // 4, -1 - values.shape[1] // 4]].T
+        has_tails = np.minimum(median - dark, bright - median) > _LONG_TAIL * (upper - lower)
+        is_signed = (lower < 0) & (upper > 0) & has_tails
+        knee = np.where(is_signed, _SIGNED_KNEE * (upper - lower), knee)
+        low = np.where(is_signed, dark - span * _WILDEST, low)
+        dark = np.where(is_signed, 0, dark)
         return cls(*(each.tolist() for each in (dark, knee, low, high)))
 
     @property
