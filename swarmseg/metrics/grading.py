@@ -56,6 +56,8 @@ def grade(counts: Counts, classes: list[ClassRecord]) -> Agreement:
     sample = _sample(counts, stands_for, pixels, hectares, notes)
     mapped_ha = np.bincount(stands_for.clip(0), hectares, len(names)) if hectares.any() else None
     record["kind"], record["by_name"] = counts.kind, by_name is not None
+    unit = "points" if counts.kind == "points" else "pixels"
+    record["assessment"] = f"Accuracy was assessed on {confusion.sum():,} reference {unit}."
     record["stands_for"] = [None if row < 0 else row for row in pairs.tolist()]
     record["accuracy"] = estimates(sample, names, mapped_ha)
     overall = overall_accuracy(sample)

@@ -46,6 +46,7 @@ class AccuracyRecord(TypedDict):
 class TruthRecord(TypedDict):
     """Agreement with reference labels, after classes were matched to them."""
 
+    assessment: NotRequired[str]  # one sentence on how accuracy was assessed, for a paper
     labels: list[str]  # the reference's classes
     matched_class: list[int | None]  # for each of them, the map's class
     confusion: list[list[int]]  # a row for each of `labels`, a column for each class 1..k
