@@ -14,8 +14,14 @@ from swarmseg.io.readers.bands.band_names import find_role, natural_order
 _OTHER_UNITS = 8  # times as large
 
 
-def with_format_1_reading(settings: dict[str, Any]) -> dict[str, Any]:
-    """A model of format 1 was fitted to files as they are stored, with all their bands."""
+def with_reading_of_format(number: int, settings: dict[str, Any]) -> dict[str, Any]:
+    """Add the settings under which images are read as they were when such a model was fitted."""
+    if number >= 3:
+        return settings
+    if number == 2:
+        gaps = settings.get("gaps", "auto")
+        return settings | {"fill": "extremes", "gaps": "many" if gaps == "auto" else gaps}
+    # Format 1 was fitted to files as they are stored, with all their bands.
     as_stored = {"product": "none", "keep_fill": True, "gaps": "drop", "palette": "colours"}
     return as_stored | settings | {"bands": settings.get("bands") or ["all"]}
 

@@ -10,7 +10,7 @@ from swarmseg.core.errors import InputError
 from swarmseg.core.files import read_json, write_json
 from swarmseg.core.raster import Raster
 from swarmseg.model import classifiers, features
-from swarmseg.model.bands import Bands, with_format_1_reading
+from swarmseg.model.bands import Bands, with_reading_of_format
 from swarmseg.model.baseline import Baseline
 from swarmseg.model.features.calibration import Calibration
 from swarmseg.model.features.derived import Rescaled
@@ -68,7 +68,7 @@ class Model:
             classifier=classifiers.from_json(classifier),
             bands=Bands(**stored["bands"]),
             colours=stored["colours"],
-            settings=(with_format_1_reading if stored["format"] == 1 else dict)(stored["settings"]),
+            settings=with_reading_of_format(stored["format"], stored["settings"]),
             version=stored["version"],
             baseline=Baseline.from_json(stored["baseline"]) if stored.get("baseline") else None,
             calibration=Calibration(**stored["calibration"]) if stored.get("calibration") else None,

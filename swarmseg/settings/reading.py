@@ -51,11 +51,15 @@ class Reading(Group):
     """The stored value that means no data, or `none`. Default: what the file says."""
 
     keep_fill: bool = False
-    """Take an untagged fill value, such as -9999 far from all other values, as data."""
+    """Take untagged fill, such as -9999 or a flat margin around the data, as data."""
 
-    gaps: Literal["auto", "fill", "drop"] = "auto"
+    fill: Literal["auto", "extremes"] = "auto"
+    """`extremes` seeks no margin. In a scene it takes 0, 32767 and 65535 as fill wherever they lie,
+    if they are far from all other values."""
+
+    gaps: Literal["auto", "fill", "many", "drop"] = "auto"
     """A pixel that lacks some bands is classed by those that it has (`fill`) or is nodata (`drop`).
-    `auto` fills a series, and any other image but a product if over a tenth would be lost."""
+    `auto` fills all but a single product. `many` does so in a series, or if a tenth is lost."""
 
     palette: Literal["auto", "colours", "values"] = "auto"
     """Whether a palette's colours are clustered, or the stored values. `auto` takes the values

@@ -104,7 +104,13 @@ BUNDLES = {
     ),
     "cube": Bundle(
         cube,
-        {"band_axis": "first", "grey": True, "keep_fill": True, "bias_field": True}
+        {
+            "band_axis": "first",
+            "grey": True,
+            "keep_fill": True,
+            "fill": "extremes",
+            "bias_field": True,
+        }
         | {"objective": "tsallis", "tsallis_q": 3},
         {"clusters": 3},
     ),

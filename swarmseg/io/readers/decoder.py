@@ -72,7 +72,6 @@ class Header:
     is_series: bool = False
 
     block: tuple[int, int] = (1, 1)  # the least that can be decoded at a time
-    spots: list[tuple[int, int]] = field(default_factory=list)  # where to probe, if most is hidden
     sequential: bool = False
     is_chunked: bool = False  # in a Zarr store, which is as quick to read as a copy would be
     files: list[str] = field(default_factory=list)  # other files that it is read from

@@ -120,9 +120,8 @@ class ArrayRaster(ImageRaster):
                 replace(one, colour=one.role * (one.role in RGB)) for one in header.bands
             ]
         header.may_have_collar = not settings.keep_fill
-        decoder = _in_area(decoder, settings)
         calibrate(decoder, source, settings, probe=True)
-        super().__init__(decoder, settings, tile=settings.tile)
+        super().__init__(decoder, settings, tile=settings.tile, cut=partial(_in_area, settings))
 
 
 def _open(source: Source, settings: "Settings", probe: bool, is_piece: bool = False) -> ImageRaster:
@@ -130,22 +129,25 @@ def _open(source: Source, settings: "Settings", probe: bool, is_piece: bool = Fa
     with decoding():
         if source.part == MOSAIC:
             mosaic = Mosaic((one.name, _open(one, settings, probe, True)) for one in source.members)
-            joined = _in_area(mosaic, settings, covered=mosaic.covered)
+            joined = _in_area(settings, mosaic, covered=mosaic.covered)
             return ImageRaster(joined, tile=settings.tile, probe=False)
         if source.part == SERIES:
             decoder, settings = _series(source, settings, probe)
         else:
-            decoder = _in_area(_decoder(source, settings), settings, is_piece)
+            decoder = _decoder(source, settings)
             for member in (source.members or [source]) if probe else ():
                 archives.verify(member.path)
             calibrate(decoder, source, settings, probe)
         decoder.header.notes += source.notes
         file_name = (source.members or [source])[0].path.rpartition("/")[2]
-        return ImageRaster(decoder, settings, tile=settings.tile, probe=probe, file_name=file_name)
+        cut = partial(_in_area, settings, is_piece=is_piece)
+        return ImageRaster(
+            decoder, settings, tile=settings.tile, probe=probe, file_name=file_name, cut=cut
+        )
 
 
 def _in_area(
-    decoder: Decoder, settings: "Settings", is_piece: bool = False, covered: Sequence[Window] = ()
+    settings: "Settings", decoder: Decoder, is_piece: bool = False, covered: Sequence[Window] = ()
 ) -> Decoder:
     if settings.area:
         from swarmseg.io.readers.grids.district import cut_to_area
@@ -174,7 +176,7 @@ def _series(source: Source, settings: "Settings", probe: bool) -> tuple[Decoder,
     """
     unchosen = settings.model_copy(update=_ANY)
     have_bands = len(_decoder(source.members[0], unchosen).header.bands) > 1
-    each = (settings if have_bands else unchosen).model_copy(update={"gaps": "drop"})
+    each = (settings if have_bands else unchosen).model_copy(update={"gaps": "drop", "area": None})
     rasters = []
     for member in source.members:
         with scene_bands.decoding_layer(member):

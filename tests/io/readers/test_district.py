@@ -89,10 +89,17 @@ def test_each_block_is_decoded_once_and_only_if_the_area_needs_it(tmp_path, monk
     monkeypatch.setattr(
         GdalDecoder, "read", lambda *given: windows.append(given[1]) or read(*given)
     )
-    _, _, valid = read_all(scene, area=write_boundary(tmp_path / "a.gpkg", parcels), tile=64)
+    _, _, valid = read_all(
+        scene,
+        area=write_boundary(tmp_path / "a.gpkg", parcels),
+        tile=64,
+        keep_fill=True,
+        bands="all",
+        gaps="drop",
+    )
     assert valid.sum() == 300 * 100 + 100 * 100
     blocks = [(window.top // 256, window.left // 256) for window in windows]
-    assert sorted(blocks) == [(0, 0), (0, 0), (0, 1), (0, 1), (9, 9), (9, 9)]  # and once to probe
+    assert sorted(blocks) == [(0, 0), (0, 1), (9, 9)]
 
 
 def test_a_collar_inside_the_area_is_left_out(tmp_path):

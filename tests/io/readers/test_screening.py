@@ -24,8 +24,8 @@ SPECK = (ROWS == 50) & (COLUMNS == 7)
         (np.float64, -1e30, LAKE),
         (np.int16, -32768, LAKE),
         (np.int16, -999, SPECK),
-        (np.uint16, 65535, LAKE),
-        (np.float32, 65535, SPECK),
+        (np.uint32, 2**32 - 1, LAKE),
+        (np.float32, 9999, SPECK),
         (np.uint16, 0, LAKE),
     ],
 )
@@ -42,11 +42,14 @@ def test_untagged_fill_is_nodata_wherever_it_lies(tmp_path, dtype, fill, where):
 def test_fill_that_the_first_look_misses_is_nodata_too(tmp_path):
     pixels = noise(2, 1500, 1500, dtype=np.float32) + 500
     pixels[1, 3, 1400], pixels[0, 0, 9], pixels[:, 1499, 700] = -9999, np.nan, 0
-    valid = read(write(tmp_path / "a.tif", pixels, tiled=True)).valid
-    assert np.argwhere(~valid).tolist() == [[0, 9], [3, 1400], [1499, 700]]
+    path = write(tmp_path / "a.tif", pixels, tiled=True)
+    assert np.argwhere(~read(path, gaps="drop").valid).tolist() == [[0, 9], [3, 1400], [1499, 700]]
+    completed = read(path)
+    assert np.argwhere(~completed.valid).tolist() == [[1499, 700]]
+    assert (completed.pixels[:, completed.valid] > 500).all()
     pixels = noise(2, 1500, 1500).astype(np.uint16) + 500
     pixels[:, 3, 1400] = pixels[0, 5, 5] = 65535
-    valid = read(write(tmp_path / "b.tif", pixels, tiled=True)).valid
+    valid = read(write(tmp_path / "b.tif", pixels, tiled=True), fill="extremes").valid
     assert np.argwhere(~valid).tolist() == [[3, 1400]]
 
 

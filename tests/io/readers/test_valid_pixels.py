@@ -26,8 +26,8 @@ def test_nan_or_infinity_in_a_chosen_band_hides_a_pixel(tmp_path):
     pixels = noise(3, 32, 32, dtype=np.float32)
     pixels[1, 3, 4], pixels[2, 20, 21] = np.nan, np.inf
     path = write(tmp_path / "a.tif", pixels)
-    assert invalid(read(path)) == [(3, 4), (20, 21)]
-    assert invalid(read(path, bands=[1, 3])) == [(20, 21)]
+    assert invalid(read(path, gaps="drop")) == [(3, 4), (20, 21)]
+    assert invalid(read(path, bands=[1, 3], gaps="drop")) == [(20, 21)]
 
 
 @pytest.mark.parametrize("means", ["mask", "external mask", "png", "tiff alpha"])
@@ -90,7 +90,7 @@ def test_nodata_is_tested_as_stored_and_each_band_has_its_own_scale(tmp_path):
     stored[1, 2, 3] = -1
     scales = {"scales": [0.5, 4], "offsets": [10, -3]}
     raster = open_file(
-        write(tmp_path / "a.tif", stored, nodata=-1, attributes=scales), bands=[2, 1]
+        write(tmp_path / "a.tif", stored, nodata=-1, attributes=scales), bands=[2, 1], gaps="drop"
     )
     tile = whole(raster)
     assert invalid(tile) == [(2, 3)]
@@ -105,7 +105,10 @@ def test_nodata_is_tested_as_stored_and_each_band_has_its_own_scale(tmp_path):
 def test_the_nodata_setting_replaces_the_files(tmp_path, setting, expected):
     pixels = noise(2, 4, 4)
     pixels[0, 0, 1], pixels[1, 0, 2] = 255, 250
-    assert invalid(read(write(tmp_path / "a.tif", pixels, nodata=255), nodata=setting)) == expected
+    assert (
+        invalid(read(write(tmp_path / "a.tif", pixels, nodata=255), nodata=setting, gaps="drop"))
+        == expected
+    )
 
 
 @pytest.mark.parametrize("value", [None, -3.4e38, -3.40282e38, -1.797e308])
@@ -195,7 +198,10 @@ def test_only_bands_declared_as_red_green_and_blue_make_a_colour_picture(tmp_pat
 def test_a_masked_array_is_masked_where_a_chosen_band_is():
     array = np.ma.masked_array(noise(6, 8, 2))
     array[1, 2, 0] = array[3, 4, 1] = np.ma.masked
-    assert invalid(whole(readers.ArrayRaster(array, Settings(tile=4)))) == [(1, 2), (3, 4)]
+    assert invalid(whole(readers.ArrayRaster(array, Settings(tile=4, gaps="drop")))) == [
+        (1, 2),
+        (3, 4),
+    ]
     assert invalid(whole(readers.ArrayRaster(array, Settings(bands=[2])))) == [(3, 4)]
 
 

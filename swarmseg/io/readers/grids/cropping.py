@@ -50,8 +50,7 @@ class Cropped(Decoder):
             here, block = (..., *piece.within(window)), self._block_of(piece)
             key = self._identity, read.__name__, block, *bands
             decode = partial(read, block, bands)
-            # A single pixel is a corner that is asked whether there is a collar.
-            if inside[here].any() or shape == (1, 1):
+            if inside[here].any():
                 size = block.height * block.width * len(bands) * self.header.dtype.itemsize
                 part = self._kept.get(key, decode, size) if self._blocks else decode()
                 there = ..., *piece.within(block)

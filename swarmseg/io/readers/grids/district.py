@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-import numpy as np
 import shapely
 
 from swarmseg.core.errors import OutsideAreaError
@@ -13,13 +12,13 @@ from swarmseg.io.readers.decoder import Decoder
 from swarmseg.io.readers.grids.cropping import Cropped
 from swarmseg.io.vectors import OffImageError, Shapes, SwappedError
 
-_MOST_SPOTS, _SPOT_SPACING = 16, 256
+_SMALL_AREA = 256**2  # pixels
 
 
 def cut_to_area(
     decoder: Decoder, area: str, is_piece: bool = False, covered: Sequence[Window] = ()
 ) -> Decoder:
-    """A piece of a mosaic keeps a pixel more, as it may yet be warped.
+    """A piece of a mosaic keeps its size, and shows a pixel more, as it may yet be warped.
 
     `covered` has the parts of the image that hold data, if not all of it does.
     """
@@ -32,11 +31,9 @@ def cut_to_area(
     window = overlap(outlines.window, whole)
     if window is None:
         raise OutsideAreaError(f"{boundary.name} only touches the image's edge.")
-    if window.height * window.width < _SPOT_SPACING**2 and not outlines.inside(window).any():
+    if window.height * window.width < _SMALL_AREA and not outlines.inside(window).any():
         raise OutsideAreaError(f"{boundary.name} holds no pixel's centre: it is too small.")
-    cropped = Cropped(decoder, window, outlines)
-    if 2 * shapely.area(outlines.polygons).sum() < window.height * window.width:
-        cropped.header.spots = _spots(outlines, window)
+    cropped = Cropped(decoder, whole if is_piece else window, outlines)
     if not is_piece:
         notes = cropped.header.notes
         notes.append(f"Only what lies inside {boundary.name} is mapped.")
@@ -45,24 +42,6 @@ def cut_to_area(
         if _reaches_beyond(boundary, header, covered or [whole]):
             notes.append(f"Part of {boundary.name} lies beyond the image, and counts in no area.")
     return cropped
-
-
-def _spots(outlines: Outlines, window: Window) -> list[tuple[int, int]]:
-    """Rows and columns of the window that are spread over its polygons."""
-    polygons = outlines.polygons[~shapely.is_empty(outlines.polygons)]
-    points = shapely.get_coordinates(shapely.point_on_surface(polygons))
-    if len(points) < _MOST_SPOTS:
-        edges = shapely.get_coordinates(shapely.segmentize(polygons, _SPOT_SPACING))
-        points = np.concatenate([points, _spread(edges, _MOST_SPOTS - len(points))])
-    spots = _spread(points, _MOST_SPOTS)[:, ::-1].astype(int) - [window.top, window.left]
-    return [
-        (row, column)
-        for row, column in spots.clip(0, [window.height - 1, window.width - 1]).tolist()
-    ]
-
-
-def _spread(items: np.ndarray, count: int) -> np.ndarray:
-    return items[:: -(-len(items) // count)]
 
 
 def _reaches_beyond(boundary: Shapes, image: Placed, covered: Sequence[Window]) -> bool:

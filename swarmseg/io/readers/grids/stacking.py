@@ -87,7 +87,7 @@ def resampled(decoder: Decoder, reading: "Reading") -> Decoder:
     """Resample one file to the setting `resolution`."""
     assert reading.resolution
     # Its collar and fill must go before they are averaged into their neighbours.
-    stored = as_stored(nodata=reading.nodata, keep_fill=reading.keep_fill)
+    stored = as_stored(nodata=reading.nodata, keep_fill=reading.keep_fill, fill=reading.fill)
     source, header = ImageRaster(decoder, stored).pixels, decoder.header
     header = replace(
         header, bands=[header.bands[index] for index in source.bands], transparent=None

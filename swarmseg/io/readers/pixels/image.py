@@ -1,5 +1,6 @@
 """A decoder of any format as a `Raster`: the chosen bands, and which pixels are valid."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -34,8 +35,12 @@ class ImageRaster(Raster):
         tile: int | None = None,
         probe: bool = True,
         file_name: str = "",
+        cut: Callable[[Decoder], Decoder] | None = None,
     ) -> None:
-        """Without `probe` nothing is decided that takes a look at the pixels, such as a collar."""
+        """Without `probe` nothing is decided that takes a look at the pixels, such as a collar.
+
+        `cut` gives the part to be read. It is applied last, so that it affects no decision.
+        """
         reading = reading or as_stored()
         self.header = header = decoder.header
         if not header.volume:  # whose limits are a slice's
@@ -52,16 +57,21 @@ class ImageRaster(Raster):
         self._hide_colours(alphas, reading, find_collar=probe and reading.nodata is None)
         self._gap_filler, self.cloud_share = None, 0.0
         if probe:
-            self._note_clouds(reading.mask_clouds)
             may_drop = not (asked or reading.bands or reading.roles)
             if may_drop or not reading.keep_fill or reading.gaps != "drop":
                 self._gap_filler = screening.screen(self.pixels, reading, may_drop, self._notes)
+        if cut:
+            self.pixels.read_from(cut(self.pixels.decoder))
+            self._notes += self.pixels.header.notes[len(header.notes) :]
+        self.header = header = self.pixels.header
+        if probe:
+            self._note_clouds(reading.mask_clouds)
 
         self.info = self._describe(reading, file_name)
         self.grid = self.pixels.grid(tile)
         self.sequential = windows.needs_one_thread(header, self.pixels.n_read)
         is_cheap = windows.suits_in_place(header, self.pixels.n_read, self.grid)
-        self.in_place = is_cheap and not self._gap_filler
+        self.in_place = is_cheap and not (self._gap_filler and self._gap_filler.expects_gaps)
         margins = Margins(self.grid, self.info.n_bands * self.dtype.itemsize + 1)
         self._margins = margins if margins.pays(header.block) and not self.sequential else None
 

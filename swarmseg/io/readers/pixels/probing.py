@@ -8,7 +8,7 @@ from collections.abc import Callable
 import numpy as np
 
 from swarmseg.core.parallel import map_local
-from swarmseg.core.tiles import Grid, Window
+from swarmseg.core.tiles import Window
 from swarmseg.io.readers.decoder import Decoder, Header, decoding
 
 _VALUES = 2**22
@@ -61,9 +61,6 @@ def _windows(header: Header, n_bands: int, closely: bool) -> list[Window]:
         n_blocks = -(-height // header.block[0]) * -(-width // header.block[1])
         across = min(max(int(n_blocks**0.5) // 2, across), _MOST_ACROSS)
     side = max(int((_VALUES / 4 / n_bands) ** 0.5) // across, 1)
-    if header.spots:
-        grid = Grid.square(height, width, side)
-        return [grid.grow(Window(*spot, 1, 1), side // 2) for spot in header.spots]
     if header.block[1] >= width:  # a strip is decoded whole in any case
         depth = max(side * side // width, 1)
         return [

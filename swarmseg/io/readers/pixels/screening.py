@@ -6,26 +6,27 @@ import numpy as np
 
 from swarmseg.core.errors import EmptyImageError, listed
 from swarmseg.core.tiles import Grid, Window
-from swarmseg.io.readers.bands.choosing import names_of
-from swarmseg.io.readers.decoder import Decoder
+from swarmseg.io.readers.bands.choosing import default_bands, names_of
+from swarmseg.io.readers.decoder import Decoder, decoding
 from swarmseg.io.readers.pixels import probing
+from swarmseg.io.readers.pixels.flat_margin import FEWEST_LEVELS, InsideMargin, corner_value
 from swarmseg.io.readers.pixels.gaps import GapFiller
 from swarmseg.io.readers.pixels.valid_pixels import ValidPixels, among, is_fill
+from swarmseg.io.readers.pixels.windows import choose_grid
 
 if TYPE_CHECKING:
     from swarmseg.settings.reading import Reading
 
-_MOST_LOST = 0.1
+_MANY_GAPS = 0.1
 _MOST_CHANNELS = 4  # of a picture or a micrograph, in which black is data
 _IMPOSSIBLE = [
     *(-999, -999.9, -9999, -9999.9, -99999, -999999, -32767, -32768, -(2**31)),
     *(sign * size for sign in (-1, 1) for size in (1e20, 1e30, 9.99e33, 1e34, 1e35, 1e36, 1e38)),
     9.969209968386869e36,  # NetCDF's
 ]
-# A sensor may also saturate at these.
-_HIGHEST: list[float] = [9999, 32767, 65535, 2**31 - 1, 2**32 - 1]
+_HIGHEST: list[float] = [9999, 2**31 - 1, 2**32 - 1]
+_SATURATED: list[float] = [32767, 65535]  # data, unless `fill=extremes`
 _LEAST_SHARE_AT_HIGHEST = 0.01
-_FEWEST_LEVELS = 16  # of measurements; fewer are codes or a drawing
 _FEWEST_IN_A_PATCH = 32
 _PROBE_SIDE, _PROBES_ACROSS = 128, 8
 _CORNER_SIDE = 8
@@ -44,28 +45,66 @@ def screen(
     is_plain = is_picture and not is_scene and source.dtype.kind == "u"
     # A product's own files hold no surprises, and a look at them is costly.
     is_known = header.product and not header.takes_nodata and not probing.is_small(header, n_bands)
+    seeks_fill = reading.nodata is None and not reading.keep_fill
+    is_scan = header.volume and not source.is_colour
+    seeks_margin = seeks_fill and reading.fill == "auto" and (is_scene or is_scan)
     if (is_plain or is_known) and reading.gaps != "fill":
+        if seeks_margin and is_plain:
+            _hide_margin(source, notes)
         return None
     values, present = probing.look(source.read_each, header, n_bands)
-    if reading.nodata is None and not reading.keep_fill:
-        _find_fill(source, values, present, is_scene, notes)
+    if seeks_fill:
+        _find_fill(source, values, present, is_scene, reading.fill == "extremes", notes)
+    if seeks_margin and _hide_margin(source, notes):
+        values, present = probing.look(source.read_each, header, n_bands)
     if may_drop:
         black_is_data = not header.georeference.is_placed and n_bands <= _MOST_CHANNELS
-        present = present[_drop_empty_bands(source, values, present, black_is_data, notes)]
-    if reading.gaps == "fill" or (
-        may_have_gaps and (has_dates or _share_lacking(present) > _MOST_LOST)
-    ):
+        stays = _drop_empty_bands(source, values, present, black_is_data, notes)
+        values, present = (values, present) if stays.all() else (values[stays], present[stays])
+    most_lost = _MANY_GAPS if reading.gaps == "many" else 0
+    has_gaps = has_dates or _share_lacking(present) > most_lost
+    if reading.gaps == "fill" or (may_have_gaps and has_gaps):
         return _fill_gaps(source, may_drop, notes)
+    may_hide_gaps = may_have_gaps and (source.marks_gaps or source.dtype.kind != "u")
+    if may_hide_gaps and reading.gaps == "auto" and not probing.is_small(header, n_bands):
+        return GapFiller(values, present) if present.any() else None
     return None
 
 
+def _hide_margin(source: ValidPixels, notes: list[str]) -> bool:
+    """Hide a flat margin, unless the file marks its gaps itself or the corners are hidden."""
+    if source.marks_gaps or source.hidden_colours:
+        return False
+    bands = default_bands(source.header.bands, [])
+    with decoding():
+        value = corner_value(source.decoder, bands)
+        if value is None or not source.read(Window(0, 0, 1, 1))[1].all():
+            return False
+        grid = choose_grid(source.header, len(bands), None)
+        inside = InsideMargin(source.decoder, bands, value, grid)
+    if inside.surrounds_data:
+        source.read_from(inside)
+        stored = listed([f"{one:g}" for one in dict.fromkeys(value.ravel().tolist())])
+        notes.append(
+            f"Taken as fill, being a flat margin all around the data: {stored}. "
+            "`keep_fill=true` keeps it as data."
+        )
+    return inside.surrounds_data
+
+
 def _find_fill(
-    source: ValidPixels, values: np.ndarray, present: np.ndarray, is_scene: bool, notes: list[str]
+    source: ValidPixels,
+    values: np.ndarray,
+    present: np.ndarray,
+    is_scene: bool,
+    extremes: bool,
+    notes: list[str],
 ) -> None:
     """Tell `source` which values are fill, and clear `present` where they are."""
     header, seen = source.header, set()
     is_whole = probing.is_small(header, len(values))
-    found = _find_fills(values, present, is_scene)
+    highest = _HIGHEST + _SATURATED * extremes
+    found = _find_fills(values, present, highest if is_scene else [])
     for index, band, has, fills in zip(source.bands, values, present, found, strict=True):
         low, high = np.fmin.reduce(band), np.fmax.reduce(band)
         own = [one for one in among(fills, low, high) if (has & is_fill(band, one)).any()]
@@ -75,17 +114,17 @@ def _find_fill(
             own if is_whole else [one for one in fills if one in own or _is_remote(one)]
         )
         seen |= {f"{value:g}" for value in own}
-    if is_scene and not (source.marks_gaps or source.hidden_colours):
+    zero_may_be_fill = is_scene and (len(values) > 1 or extremes)
+    if zero_may_be_fill and not (source.marks_gaps or source.hidden_colours):
         complete = values if present.all() else values[:, present.all(axis=0)]
         has_zeros = not complete.any(axis=0).all()
         if (has_zeros or (len(values) > 1 and not is_whole)) and _zero_is_fill(complete):
             source.hidden_colours.append(dict.fromkeys(source.bands, 0))
             present &= values.any(axis=0)
             seen |= {"0 in every band"} if has_zeros else set()
-    if is_scene and not is_whole and len(values) > 1 and values.dtype == np.uint16:
-        highest = np.iinfo(np.uint16).max
-        if _is_far_above(values, highest):  # for a patch that the look has missed
-            source.hidden_colours.append(dict.fromkeys(source.bands, highest))
+    may_miss_a_patch = is_scene and not is_whole and len(values) > 1 and values.dtype == np.uint16
+    if extremes and may_miss_a_patch and _is_far_above(values, 65535):
+        source.hidden_colours.append(dict.fromkeys(source.bands, 65535))
     if seen:
         notes.append(
             f"Taken as fill, being far from all other values: {', '.join(sorted(seen))}. "
@@ -138,7 +177,7 @@ def _fill_gaps(source: ValidPixels, was_screened: bool, notes: list[str]) -> Gap
         names = _names(source, np.logical_not(has_data))
         raise EmptyImageError(f"It has no data in {names}. Choose others with `bands`.")
     notes.append(
-        f"About {100 * share:.0f} % of its pixels lack some bands. Each is "
+        f"About {100 * share:.1f} % of its pixels lack some bands. Each is "
         "classed by those that it has: the rest are estimated from the most similar pixels, also "
         "in class means. `gaps=drop` makes them nodata."
     )
@@ -150,20 +189,19 @@ def _is_remote(value: float) -> bool:
     return abs(value) > 1000
 
 
-def _find_fills(values: np.ndarray, present: np.ndarray, is_scene: bool) -> list[list[float]]:
+def _find_fills(values: np.ndarray, present: np.ndarray, highest: list[float]) -> list[list[float]]:
     """List, for each band of (n_bands, n), the values that would be fill wherever they lie."""
     candidates = [] if values.dtype.kind == "u" else list(_IMPOSSIBLE)
-    if is_scene:
-        candidates += _unsaturated(values)
+    candidates += _in_patches(values, highest)
     if not candidates:
         return [[] for _ in values]
     return [_far_from(band[has], candidates) for band, has in zip(values, present, strict=True)]
 
 
-def _unsaturated(values: np.ndarray) -> list[float]:
+def _in_patches(values: np.ndarray, highest: list[float]) -> list[float]:
     """The highest values that fill a patch, or that lie far above the rest in several bands."""
     found, band = [], values[0]
-    for value in among(_HIGHEST, 0, np.fmax.reduce(band)):
+    for value in among(highest, 0, np.fmax.reduce(band)):
         is_value = is_fill(band, value)
         is_far = _is_far_above(band[~is_value], value)
         in_all = len(values) > 1 and is_fill(values[:, is_value], value).all(axis=0).any()
@@ -194,9 +232,9 @@ def _zero_is_fill(values: np.ndarray) -> bool:
     """Whether no pixel of (n_bands, n) is like one that is 0 in every band."""
     distances = np.maximum(values.max(axis=0), -values.min(axis=0).astype(np.float32))
     others = distances[distances > 0]
-    if len(np.unique(others[:: max(len(others) // 4096, 1)])) <= _FEWEST_LEVELS:
+    if len(np.unique(others[:: max(len(others) // 4096, 1)])) <= FEWEST_LEVELS:
         return False
-    ranks = [0, max(len(others) // 100, _FEWEST_LEVELS), len(others) * 99 // 100]
+    ranks = [0, max(len(others) // 100, FEWEST_LEVELS), len(others) * 99 // 100]
     gap, dark, bright = np.partition(others, ranks)[ranks].astype(float)
     if len(values) == 1:
         return gap > max(dark - gap, bright / 10)

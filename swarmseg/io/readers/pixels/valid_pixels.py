@@ -59,6 +59,10 @@ class ValidPixels:
     def is_colour(self) -> bool:
         return sorted(self.header.bands[index].colour for index in self.bands) == sorted(RGB)
 
+    def read_from(self, decoder: Decoder) -> None:
+        """Keep all that was decided, for a decoder that shows a part of the image."""
+        self.decoder, self.header = decoder, decoder.header
+
     def grid(self, tile: int | None) -> Grid:
         return windows.choose_grid(self.header, self.n_read, tile)
 

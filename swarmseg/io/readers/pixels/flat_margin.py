@@ -1,0 +1,100 @@
+"""A margin of one value all around the data, such as the air outside a stripped brain.
+
+A pixel is in the margin if only that value lies between it and the edge, along its row or its
+column. The same value further inside is data.
+"""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from swarmseg.core.parallel import map_local
+from swarmseg.core.slices import slice_windows
+from swarmseg.core.tiles import Grid, Window
+from swarmseg.io.readers.decoder import Decoded, Decoder, Header
+
+FEWEST_LEVELS = 16  # of measurements; fewer are codes or a drawing
+_MOST_BREAKS = 16  # along a slice's edge; noise that is clipped to one value has more
+
+
+class InsideMargin(Decoder):
+    """Hides the margin. Making one reads the whole image, and keeps two numbers for each line."""
+
+    def __init__(self, decoder: Decoder, bands: list[int], value: np.ndarray, grid: Grid) -> None:
+        header = decoder.header
+        self._decoder, self.header = decoder, replace(header, has_mask=True, is_chunked=False)
+        self._height = height = _slice_height(header)
+        depth = header.height // height
+        # The width of the margin at either end of each slice's rows, and of its columns.
+        self._across = np.full((2, depth, height), header.width, np.int32)
+        self._down = np.full((2, depth, header.width), height, np.int32)
+        self._levels: set[float] = set()
+        scan = partial(_scan, decoder, bands, value)
+        scans = map(scan, grid) if header.sequential else map_local(scan, grid)
+        for window, (is_data, levels) in zip(grid, scans, strict=True):
+            if len(self._levels) <= FEWEST_LEVELS:
+                self._levels.update(levels)
+            for index, piece, part in self._slices(window, is_data):
+                rows, columns = piece.slices
+                _narrow(self._across[:, index, rows], part, piece.left, header.width)
+                _narrow(self._down[:, index, columns], part.T, piece.top, height)
+
+    @property
+    def surrounds_data(self) -> bool:
+        """Whether it takes most of the edge, in a few stretches, and measurements lie inside."""
+        edge = np.concatenate([*self._across, *self._down], axis=1) > 0
+        is_whole = np.diff(edge).sum(axis=1).mean() <= _MOST_BREAKS
+        return bool(edge.mean() > 0.5 and is_whole and len(self._levels) > FEWEST_LEVELS)
+
+    def read(self, window: Window, bands: list[int]) -> Decoded:
+        return self._masked(window, *self._decoder.read(window, bands))
+
+    def read_each(self, window: Window, bands: list[int]) -> Decoded:
+        return self._masked(window, *self._decoder.read_each(window, bands))
+
+    def _masked(self, window: Window, pixels: np.ndarray, mask: np.ndarray | None) -> Decoded:
+        inside = np.empty((window.height, window.width), bool)
+        for index, piece, part in self._slices(window, inside):
+            rows, columns = np.ogrid[piece.slices]
+            left, right = self._across[:, index, rows]
+            top, bottom = self._down[:, index, columns]
+            part[:] = (columns >= left) & (columns < self.header.width - right)
+            part &= (rows >= top) & (rows < self._height - bottom)
+        return Decoded(pixels, inside if mask is None else mask & inside)
+
+    def _slices(self, window: Window, plane: np.ndarray) -> list[tuple[int, Window, np.ndarray]]:
+        """Return each slice that the window meets, its place there, and its rows of the plane."""
+        pieces = list(slice_windows(window, self._height))
+        parts = np.split(plane, np.cumsum([piece.height for _, piece in pieces[:-1]], dtype=int))
+        return [(*piece, part) for piece, part in zip(pieces, parts, strict=True)]
+
+
+def corner_value(decoder: Decoder, bands: list[int]) -> np.ndarray | None:
+    """Return the value, as (n_bands, 1, 1), that the first slice has in all four corners."""
+    header = decoder.header
+    ends = (0, _slice_height(header) - 1), (0, header.width - 1)
+    values = (decoder.read(Window(y, x, 1, 1), bands).pixels for y in ends[0] for x in ends[1])
+    first = next(values)
+    return first if all(np.array_equal(first, value) for value in values) else None
+
+
+def _slice_height(header: Header) -> int:
+    return header.height // (header.volume.depth if header.volume else 1)
+
+
+def _scan(
+    decoder: Decoder, bands: list[int], value: np.ndarray, window: Window
+) -> tuple[np.ndarray, list[float]]:
+    """Return where a window differs from the value, and some of the levels that it has there."""
+    pixels = decoder.read(window, bands).pixels
+    is_data = (pixels != value).any(axis=0)
+    data = pixels[0][is_data]
+    return is_data, np.unique(data[:: len(data) // 4096 + 1])[: FEWEST_LEVELS + 1].tolist()
+
+
+def _narrow(widths: np.ndarray, is_data: np.ndarray, start: int, length: int) -> None:
+    """Lessen the (2, n) widths by a part of n lines of this length, which begins at `start`."""
+    before = start + is_data.argmax(axis=1)
+    after = length - start - is_data.shape[1] + is_data[:, ::-1].argmax(axis=1)
+    np.minimum(widths, [before, after], out=widths, where=is_data.any(axis=1), casting="unsafe")
