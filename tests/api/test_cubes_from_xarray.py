@@ -53,6 +53,6 @@ def test_missing_values_and_bad_bands_are_left_out():
     pixels = four_covers()
     pixels[0, 3, 4] = 0.5
     array = opened(pixels, missing_value=0.5).assign_coords(good_wavelengths=("band", [1, 0, 1, 1]))
-    raster = Container(array, Settings()).raster
+    raster = Container(array, Settings(gaps="drop")).raster
     assert raster.info.band_numbers == [1, 3, 4]
     assert np.argwhere(~whole(raster).valid).tolist() == [[3, 4]]

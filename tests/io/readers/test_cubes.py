@@ -101,7 +101,9 @@ def test_what_xarray_writes_keeps_its_place_units_and_nodata(tmp_path, container
     array = scene()
     array[1, 2, 3] = np.nan
     encoding = {"data": {"_FillValue": -9999} | packing}
-    raster = open_file(save(array.to_dataset(name="data"), tmp_path, container, encoding))
+    raster = open_file(
+        save(array.to_dataset(name="data"), tmp_path, container, encoding), gaps="drop"
+    )
     pixels, valid = whole(raster)
     np.testing.assert_array_equal(valid, np.isfinite(array).all("band"))
     np.testing.assert_array_equal(raster.info.in_units(pixels)[:, valid], array.values[:, valid])
@@ -199,7 +201,7 @@ def test_the_fill_value_of_a_plain_zarr_array_is_data(tmp_path):
 @pytest.mark.parametrize("wrap", [np.asarray, dask.array.from_array, zarr.array, xarray.DataArray])
 def test_an_array_of_any_library_is_read_bands_last(wrap):
     array = noise(4, 30, 20, dtype=np.float16)
-    raster = readers.ArrayRaster(wrap(array), Settings(bands=[9, 2], nodata=5, tile=7))
+    raster = readers.ArrayRaster(wrap(array), Settings(bands=[9, 2], nodata=5, tile=7, gaps="drop"))
     pixels, valid = whole(raster)
     np.testing.assert_array_equal(pixels, array.transpose(2, 0, 1)[[8, 1]])
     np.testing.assert_array_equal(valid, (array[..., [8, 1]] != 5).all(axis=2))

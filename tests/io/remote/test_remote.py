@@ -185,7 +185,7 @@ def test_one_asset_with_all_bands_takes_their_names_and_nodata_from_the_item(ser
     asset = {"href": server.url("bucket/a.tif"), "bands": bands, "nodata": 1234}
     item = {"type": "Feature", "id": "../up", "assets": {"data": asset}}
     (tmp_path / "item.json").write_text(json.dumps({"features": [item]}))
-    info, _, valid = read_all(tmp_path / "item.json")
+    info, _, valid = read_all(tmp_path / "item.json", gaps="drop")
     assert info.roles == ["nir", "red"]
     np.testing.assert_array_equal(valid, (PIXELS != 1234).all(axis=0))
     assert readers.find_inputs(tmp_path / "item.json", check_settings({}))[0].name == "_up"

@@ -54,15 +54,19 @@ class ImageRaster(Raster):
         if not (asked or reading.bands):
             self._note_left_out()
         self._note_nodata(reading.nodata)
-        self._hide_colours(alphas, reading, find_collar=probe and reading.nodata is None)
+        part = cut(decoder) if cut else decoder
+        # A small area of a remote file is spared the look at the rest.
+        screens = probe and (part is decoder or not screening.is_beyond_doubt(self.pixels, part))
+        self._hide_colours(alphas, reading, find_collar=screens and reading.nodata is None)
         self._gap_filler, self.cloud_share = None, 0.0
-        if probe:
+        if screens:
             may_drop = not (asked or reading.bands or reading.roles)
             if may_drop or not reading.keep_fill or reading.gaps != "drop":
                 self._gap_filler = screening.screen(self.pixels, reading, may_drop, self._notes)
         if cut:
-            self.pixels.read_from(cut(self.pixels.decoder))
-            self._notes += self.pixels.header.notes[len(header.notes) :]
+            has_margin = self.pixels.decoder is not decoder
+            self.pixels.read_from(cut(self.pixels.decoder) if has_margin else part)
+            self._notes += part.header.notes[len(header.notes) :]
         self.header = header = self.pixels.header
         if probe:
             self._note_clouds(reading.mask_clouds)

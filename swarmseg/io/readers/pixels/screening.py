@@ -1,5 +1,6 @@
 """What only an image's values can tell: untagged fill, a collar, empty bands and gaps."""
 
+from copy import copy
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -69,6 +70,23 @@ def screen(
     if may_hide_gaps and reading.gaps == "auto" and not probing.is_small(header, n_bands):
         return GapFiller(values, present) if present.any() else None
     return None
+
+
+def is_beyond_doubt(source: ValidPixels, part: Decoder) -> bool:
+    """Whether a small part has no pixel that screening the whole image could affect."""
+    if source.header.product or not probing.is_small(part.header, len(source.bands)):
+        return False
+    own = copy(source)
+    own.read_from(part)
+    values, present = probing.look(own.read_each, part.header, len(own.bands))
+    values = values[:, present.any(axis=0)]
+    if _share_lacking(present) or not (values.any(axis=0).all() and values.any(axis=1).all()):
+        return False
+    customary = among(_IMPOSSIBLE + _HIGHEST + _SATURATED, values.min(), values.max())
+    if any(is_fill(values, value).any() for value in customary):
+        return False
+    with decoding():
+        return source.marks_gaps or corner_value(source.decoder, source.bands) is None
 
 
 def _hide_margin(source: ValidPixels, notes: list[str]) -> bool:
