@@ -82,6 +82,7 @@ class MapRecord(TypedDict):
     height: int
     width: int
     band_names: list[str]
+    dates: NotRequired[list[str]]  # of each band
     crs: str | None  # a short name, such as "EPSG:32618"
     scale: str
     valid_pixels: int

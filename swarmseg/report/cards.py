@@ -114,7 +114,8 @@ class Panel:
     @property
     def spectra(self) -> Markup:
         drawn = largest_classes(self.classes, MOST_SPECTRA)
-        return spectra_chart(drawn, self.record["band_names"], self._allowance.points // len(drawn))
+        names, dates = self.record["band_names"], self.record.get("dates", [])
+        return spectra_chart(drawn, names, dates, self._allowance.points // len(drawn))
 
     @property
     def reference(self) -> Reference | None:

@@ -6,6 +6,7 @@ Lengths are in points, from the top left corner.
 """
 
 import math
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from html import escape
@@ -20,6 +21,9 @@ INK, FAINT_INK, GRID = "#1c2430", "#5b6675", "#e3e7ec"
 BLUE, OUTLINE = "#1f63b5", "#aab2bd"
 FONT_SIZE = 12
 WIDTH = 420  # legible on a phone
+
+_MOST_BANDS_OVER_DATES = 4  # those that vary most
+_DATE = re.compile(r"(?:19|20)\d\d([-_.]?)[01]\d\1[0-3]\d")
 
 
 @dataclass(frozen=True)
@@ -116,22 +120,58 @@ class _Chart:
 
 
 def spectra_chart(
-    classes: Sequence[ClassRecord], band_names: Sequence[str], most_bands: int
+    classes: Sequence[ClassRecord], band_names: Sequence[str], dates: Sequence[str], most_bands: int
 ) -> Markup:
-    """The mean of each class in each band. With one band, its mean and deviation."""
+    """Draw each class's mean in each band, or over the dates of a series, band by band.
+
+    With one band, draw its mean and deviation.
+    """
     if len(band_names) == 1:
         return _levels_chart(classes, band_names[0])
-    bands = range(0, len(band_names), math.ceil(len(band_names) / most_bands))
-    spectra = [[(b, m) for b in bands if (m := each["mean"][b]) is not None] for each in classes]
-    labelled = bands[:: math.ceil(len(bands) / 6)]
-    across = Scale(
-        0, len(band_names) - 1, {b: _shorten(band_names[b].removeprefix("band_")) for b in labelled}
+    series: dict[str, dict[int, str]] = {}  # for each band of one date: its positions and dates
+    for band, name in enumerate(band_names):
+        date = (dates and dates[band]) or _date_in(name) or ""
+        series.setdefault(name.replace(date, "").strip("_-. "), {})[band] = _date_in(date) or date
+    # A band with no date, such as a height model beside the series, has no curve.
+    series = {name: own for name, own in series.items() if len({*own.values()}) > 1}
+    if sum(map(len, series.values())) <= len(band_names) / 2:
+        labels = dict(enumerate(_shorten(name.removeprefix("band_")) for name in band_names))
+        return _curves_chart(classes, labels, most_bands, "band", "mean")
+
+    def spread(name: str) -> float:
+        means = [each["mean"][band] or 0.0 for each in classes for band in series[name]]
+        return max(means) - min(means)
+
+    shown = sorted(series, key=spread)[-_MOST_BANDS_OVER_DATES:]
+    most_dates = math.ceil(most_bands / len(shown))
+    return Markup().join(
+        _curves_chart(classes, own, most_dates, "date", f"mean {_shorten(name, 30)}")
+        for name, own in series.items()
+        if name in shown
     )
-    means = [mean for spectrum in spectra for _, mean in spectrum]
-    chart = _Chart("Class spectra", 250, across, linear_scale(min(means), max(means)), 32)
-    chart.draw_axes("band", "mean")
-    for each, spectrum in zip(classes, spectra, strict=True):
-        chart.class_line([(chart.x(band), chart.y(mean)) for band, mean in spectrum], each, 2)
+
+
+def _date_in(text: str) -> str | None:
+    return found[0] if (found := _DATE.search(text)) else None
+
+
+def _curves_chart(
+    classes: Sequence[ClassRecord], labels: dict[int, str], most: int, x_title: str, y_title: str
+) -> Markup:
+    """Draw a curve for each class through the bands that have `labels`, at most `most` of them."""
+    bands = dict(list(enumerate(labels))[:: math.ceil(len(labels) / most)])
+    curves = [
+        [(x, mean) for x, band in bands.items() if (mean := each["mean"][band]) is not None]
+        for each in classes
+    ]
+    height, n_ticks = (170, 4) if x_title == "date" else (250, 6)
+    labelled = list(bands)[:: math.ceil(len(bands) / n_ticks)]
+    across = Scale(0, len(labels) - 1, {x: _shorten(labels[bands[x]], 10) for x in labelled})
+    means = [mean for curve in curves for _, mean in curve]
+    chart = _Chart("Class spectra", height, across, linear_scale(min(means), max(means)), 36)
+    chart.draw_axes(x_title, y_title)
+    for each, curve in zip(classes, curves, strict=True):
+        chart.class_line([(chart.x(x), chart.y(mean)) for x, mean in curve], each, 2)
     return chart.markup()
 
 

@@ -88,6 +88,7 @@ def _record(
         height=info.height,
         width=info.width,
         band_names=info.band_names,
+        dates=info.dates,
         crs=info.georeference.crs_name,
         scale=model.scaling.name,
         valid_pixels=evaluation.valid_pixels,

@@ -71,7 +71,7 @@ def describe_place(shown: ShownMap, row: int, column: int) -> dict[str, Any]:
             {"mean": spectrum, "colour": colour, "name": name}
             for spectrum, (colour, name) in zip((means, values), _SPECTRA, strict=True)
         ]
-        place["chart"] = spectra_chart(lines, info.band_names, _MOST_BANDS_DRAWN)
+        place["chart"] = spectra_chart(lines, info.band_names, info.dates, _MOST_BANDS_DRAWN)
         place["key"] = _SPECTRA[::-1]
     return place
 

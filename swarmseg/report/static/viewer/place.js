@@ -67,10 +67,10 @@ class Place {
     const table = element("table", {}, cells("th", "Band", "Here", "Class mean"), ...rows);
     if (!chart) return [table];
     // The server draws it with the report's charts, which escape every name.
-    const drawing = new DOMParser().parseFromString(chart, "text/html").querySelector("svg");
+    const drawings = new DOMParser().parseFromString(chart, "text/html").querySelectorAll("svg");
     const entries = key.flatMap(([colour, text]) => [swatch(colour), element("span", {}, text)]);
     const ontoggle = ({ target }) => (this.showsValues = target.open);
     const details = element("details", { open: this.showsValues, ontoggle }, element("summary", {}, "Values"), table);
-    return [element("p", { className: "chart-key hint" }, ...entries), drawing, details];
+    return [element("p", { className: "chart-key hint" }, ...entries), ...drawings, details];
   }
 }
