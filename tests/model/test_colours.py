@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
+from PIL import Image
 from scipy.spatial.distance import pdist
-from skimage.color import rgb2lab
+from skimage.color import rgb2hsv, rgb2lab
 
+from swarmseg import segment
 from swarmseg.core.errors import InputError
 from swarmseg.model.colours import class_colours
 from swarmseg.model.display import display_bands, display_colours
@@ -82,3 +84,47 @@ def test_any_number_of_bands_has_three_to_show():
     for n_bands in range(1, 300):
         bands = display_bands(info_of(n_bands, "int16", rgb=None))
         assert len(set(bands)) == min(n_bands, 3) and max(bands) < n_bands
+
+
+def hue_names(colours):
+    """Return "green", "blue" or "" for each colour, by its hue in HSV."""
+    hue, saturation, _ = rgb2hsv(as_array(colours) / 255).T
+    kinds = np.array(["", "green", "blue", ""])[np.digitize(360 * hue, [62, 172, 255])]
+    return np.where(saturation > 0.1, kinds, "")
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("n_bands", [4, 5])
+def test_water_is_blue_and_plants_are_green_and_nothing_else_is(seed, n_bands):
+    spectra = {
+        "blue": [[320, 400, 250, 100, 50], [900, 1400, 1600, 900, 200]],  # clear and muddy
+        "green": [[300, 450, 300, 2700, 1300], [900, 1000, 700, 4200, 2200]],  # forest, hazy lawn
+        # A bluish roof, soil and snow.
+        "": [[1900, 1600, 1300, 1500, 1700], [900, 1200, 1500, 2000, 2900], [8e3] * 4 + [600]],
+    }
+    covers = [(kind, each) for kind, several in spectra.items() for each in several] * 3
+    light = np.random.default_rng(seed).uniform(0.8, 1.2, (len(covers), 1))
+    roles = ["blue", "green", "red", "nir", "swir1"][:n_bands]
+    info = info_of(n_bands, "uint16", rgb=[2, 1, 0], roles=roles)
+    colours = colours_of(light * [each[:n_bands] for _, each in covers], info)
+    assert hue_names(colours).tolist() == [kind for kind, _ in covers]
+    assert pdist(rgb2lab(as_array(colours) / 255)).min() > 12
+
+
+@pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")
+def test_a_real_flood_is_blue_and_a_real_forest_is_green(shared_data):
+    folder = shared_data / "landcover"
+    flood = segment(folder / "spain-flood-sentinel2" / "image.tif")
+    is_blue = np.append(False, hue_names(flood.model.colours) == "blue")[flood.labels]
+    truth = np.array(Image.open(folder / "spain-flood-sentinel2" / "truth.tif"))
+    dry, flooded = sorted(is_blue[truth == label].mean() for label in (1, 2))
+    assert dry < 0.15 and flooded > 0.75
+    forest = segment(folder / "gewata-landsat7" / "image.tif")
+    assert {*hue_names(forest.model.colours)} == {"green"}
+
+
+def test_the_parts_of_a_split_grey_class_get_colours_of_their_own():
+    levels = np.random.default_rng(0).choice([20, 40, 124, 220], (40, 40)).astype(np.uint8)
+    classes = segment(levels, clusters=3, legend={1: {"split": 2}}).classes
+    colours = [each["colour"] for each in classes]
+    assert pdist(rgb2lab(as_array(colours) / 255)).min() > 14

@@ -1,6 +1,10 @@
 """The colours in which readers of a map expect common covers."""
 
 import re
+from collections.abc import Sequence
+
+from swarmseg.maps.legend.table import Table
+from swarmseg.model.colours import distinct_colour
 
 _WORDS = {
     "#3377cc": "water waters sea ocean lake river reservoir pond flood flooded",
@@ -22,3 +26,25 @@ def cover_colour(name: str) -> str:
     words = re.findall(r"[^\W\d_]+", name.casefold())
     found = {_COLOURS.get(word) or _COLOURS.get(word.removesuffix("s")) for word in words} - {None}
     return str(found.pop()) if len(found) == 1 and not {"no", "non", "not"} & {*words} else ""
+
+
+def with_cover_colours(table: Table, colours: Sequence[str]) -> Table:
+    """Give typed names their usual colours, and move other classes' colours away from those.
+
+    `colours` are the model's. A colour that the user chose stays.
+    """
+    rows = [table.rows[number] for number in range(1, len(colours) + 1)]
+    free = [row for row in rows if not row.typed_colour and not row.merge_into]
+    usual: list[str] = []
+    for row in free:
+        if row.is_typed and (colour := cover_colour(row.name)):
+            usual.append(distinct_colour(colour, usual) if colour in usual else colour)
+            rows[row.number - 1] = row.coloured(usual[-1])
+        elif row.colour in _WORDS and not cover_colour(row.name):  # as "forest" to "non-forest"
+            rows[row.number - 1] = row.coloured("")
+    for index in (row.number - 1 for row in free if usual and not cover_colour(row.name)):
+        own = rows[index].colour or colours[index]
+        if distinct_colour(own, usual) != own:
+            taken = [row.colour or each for row, each in zip(rows, colours, strict=True)]
+            rows[index] = rows[index].coloured(distinct_colour(own, taken))
+    return table.with_rows(rows)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from swarmseg.core.errors import InputError
+from swarmseg.maps.legend.cover_colours import with_cover_colours
 from swarmseg.maps.legend.parts import Images, add_splits, keep_splits
 from swarmseg.maps.legend.renaming import carry_names
 from swarmseg.maps.legend.stored import LEGEND, RECORD, Named, model_code, read_named
@@ -92,4 +93,4 @@ def _apply(start: Named, model: Model, images: Images, settings: "Settings") -> 
         named = add_splits(named, images)
     if not any(row.is_named for row in named.table.rows.values()):
         named.named_by = None
-    return named
+    return replace(named, table=with_cover_colours(named.table, named.model.colours))

@@ -63,7 +63,8 @@ def add_splits(named: Named, images: Images) -> Named:
         if last + row.split - 1 > MAX_CLUSTERS:
             raise row.error(f"this split would make more than {MAX_CLUSTERS:,} classes")
         members = [number, *(n for n in range(1, last + 1) if number in table.chain(n)[1:])]
-        colours = enumerate(shades(row.colour or model.colours[number - 1], row.split), last + 1)
+        taken = [table.rows[n].colour or own for n, own in enumerate(model.colours, 1)]
+        colours = enumerate(shades(taken[number - 1], row.split, taken), last + 1)
         parts = [table.rows.get(n, Row(n)).coloured(colour) for n, colour in colours]
         table = table.with_rows([row._replace(whole=(row.name, row.merge_into)), *parts])
         model = with_split(model, members, *_fit_parts(model, row, members, images))

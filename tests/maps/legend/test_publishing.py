@@ -1,6 +1,7 @@
 """Legends through runs on a scene: refits, splits, sources, and those of earlier versions."""
 
 import shutil
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -297,3 +298,25 @@ def test_new_points_replace_stored_names_from_points_and_keep_typed_ones(scene, 
     model = STORED / "0.2.1-points/model.json"
     result = segment(scene, model=model, points=write_points(tmp_path / "p.csv", renamed))
     assert list(result.names.values()) == ["lake", "forest", "maize", "soil"]
+
+
+def test_a_typed_cover_has_its_usual_colour_unless_the_user_chose_one(run, tmp_path):
+    plain = run().legend.colours
+    typed = {1: "Lake", 2: "forest", 3: {"name": "crop", "colour": "red"}, 4: "forest"}
+    named = run({n: {"name": c} if isinstance(c, str) else c for n, c in typed.items()})
+    assert named.legend.colours[:3] == ["#3377cc", "#226633", "#ff0000"]
+    assert named.legend.colours[3] not in (plain[3], "#226633")
+    assert run().legend.colours == named.legend.colours
+    renamed = run({1: {"name": "non-water"}, 2: {"colour": "blue"}})
+    assert renamed.legend.colours == [plain[0], "#0000ff", "#ff0000", "#226633"]
+    assert legend_in(tmp_path).colours == renamed.legend.colours
+
+
+def test_a_class_gives_way_to_the_usual_colour_of_another(run, scene):
+    model = fit(scene, clusters=4, preset="none")
+    model = replace(model, colours=["#0000ff", "#884400", "#226634", "#ffff00"])
+    run(model=model)
+    colours = run({2: {"name": "forest"}}, model=model).legend.colours
+    assert colours[:2] + colours[3:] == ["#0000ff", "#226633", "#ffff00"]
+    assert abs(np.subtract([*bytes.fromhex(colours[2][1:])], [0x22, 0x66, 0x33])).max() > 16
+    assert run(model=model).legend.colours == colours
