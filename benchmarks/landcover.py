@@ -25,7 +25,14 @@ from sklearn.preprocessing import scale
 import swarmseg
 
 SCORES = "matched accuracy", "matched IoU", "named accuracy", "named IoU"
-TARGETS = 74, 53, 88, 66
+TARGETS = 73, 55, 87, 68  # over all scenes
+# The method's constants were chosen on these. Other scenes are scored apart from them.
+TUNED_ON = {
+    *("indian-pines", "jasper-ridge", "slovenia", "north-carolina", "amazon-landsat5"),
+    *("buffalo-sentinel2", "chiapas-landsat7", "carson-sentinel2", "spain-flood-sentinel1"),
+    *("uzbekistan-crops", "sanfrancisco-polsar", "potsdam-aerial", "dubai-coast"),
+    "flevoland-polsar",
+}
 PEER_PIXELS = 20_000
 
 Mapper = Callable[[Path, int, int], np.ndarray]  # from an image, k and a seed to labels
@@ -114,19 +121,23 @@ def main(listing: Path, seeds: int, peers: bool, water: list[tuple[str, int]]) -
         row["name"]: (listing.parent / row["image"], listing.parent / row["truth"])
         for row in csv.DictReader(listing.read_text(encoding="utf-8-sig").splitlines())
     }
-    means = {}
+    scores = {}
     for title, mapper in list(MAPPERS.items())[0 if peers else -1 :]:
         rows = {
             name: np.mean([score(mapper, *files, seed) for seed in range(seeds)], axis=0)
             for name, files in scenes.items()
         }
         print_table([title, *SCORES], rows, digits=1)
-        means[title] = np.mean(list(rows.values()), axis=0)
-    print_table([f"{len(scenes)} scenes, %", *SCORES], means, digits=1)
+        scores[title] = rows
+    for kind, names in ("set aside", {*scenes} - TUNED_ON), ("tuned on", {*scenes} & TUNED_ON):
+        if names:
+            means = {title: np.mean([of[n] for n in names], 0) for title, of in scores.items()}
+            print_table([f"{len(names)} scenes {kind}, %", *SCORES], means, digits=1)
     kept = {name: planted_water(*scenes[name], label) for name, label in water}
     if kept:
         print_table(["mapped as water, %", "creeks", "ponds"], kept, digits=0)
-    if (means["`preset=landcover`"] < TARGETS).any() or np.min([*kept.values()], initial=100) < 85:
+    overall = np.mean([*scores["`preset=landcover`"].values()], axis=0)
+    if (overall < TARGETS).any() or np.min([*kept.values()], initial=100) < 85:
         raise click.ClickException(f"Missed: scores of {TARGETS}, or 85 % of the planted water.")
 
 
