@@ -130,7 +130,7 @@ def spectra_chart(
         return _levels_chart(classes, band_names[0])
     series: dict[str, dict[int, str]] = {}  # for each band of one date: its positions and dates
     for band, name in enumerate(band_names):
-        date = (dates and dates[band]) or _date_in(name) or ""
+        date = (dates[band] if dates else "") or _date_in(name) or ""
         series.setdefault(name.replace(date, "").strip("_-. "), {})[band] = _date_in(date) or date
     # A band with no date, such as a height model beside the series, has no curve.
     series = {name: own for name, own in series.items() if len({*own.values()}) > 1}
