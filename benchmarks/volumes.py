@@ -1,7 +1,8 @@
-"""Volumes: time and memory beside a scikit-learn script, and Dice under bias. Prints Markdown."""
+"""Volumes: time and memory beside scikit-learn, Dice under bias, and tissues. Prints Markdown."""
 
 import sys
 import tempfile
+from itertools import product
 from pathlib import Path
 
 import click
@@ -13,6 +14,7 @@ from PIL import Image
 from swarmseg import segment
 
 CLUSTERS = 4
+NOISES = 0.01, 0.03, 0.06, 0.09
 FIELDS = {
     "none": lambda y, x: 0 * x,
     "ramp": lambda y, x: x + y,
@@ -78,6 +80,26 @@ def bias_rows(folder):
             yield path.stem.removesuffix("_gt"), name, *(_dice(labels - 1, true) for labels in maps)
 
 
+def tissue_rows(t1, grey, white):
+    """Millilitres and Dice on every third slice, with Rician noise as a share of white matter's."""
+    scan, *shares = (nibabel.load(path).get_fdata()[..., ::3] for path in (t1, grey, white))
+    shares = [share / share.max() for share in shares]
+    true = (np.argmax([1 - sum(shares), *shares], axis=0) + 1) * (scan > 0)
+    means = np.array([scan[true == number].mean() for number in range(4)])
+    voxel_ml = 3 * np.prod(nibabel.load(t1).header.get_zooms()) / 1000
+
+    def volumes(labels):
+        return " / ".join(f"{count * voxel_ml:,.0f}" for count in np.bincount(labels.ravel())[1:])
+
+    yield "true", "", "", volumes(true), ""
+    for (name, signal), noise in product({"T1": scan, "flat tissues": means[true]}.items(), NOISES):
+        real, imaginary = np.random.default_rng(0).normal(0, noise * means[3], (2, *scan.shape))
+        noisy = np.where(true, np.hypot(signal + real, imaginary), np.nan).reshape(len(scan), -1)
+        for method, settings in {"K-means": {}, "mixture": {"refinement": "mixture"}}.items():
+            labels = segment(noisy, clusters=3, **settings).labels.reshape(true.shape)
+            yield name, f"{noise:.0%}", method, volumes(labels), _dice(labels, true)
+
+
 def _dice(labels, true):
     pairs = ((labels == number, true == number) for number in (1, 2, 3))
     return " / ".join(f"{2 * (a & b).sum() / (a.sum() + b.sum()):.3f}" for a, b in pairs)
@@ -103,6 +125,13 @@ def speed(side, repeats):
 def bias(folder):
     """FOLDER has brain slices `NAME.png`, and `NAME_gt.png` with classes 0 to 3."""
     print_table(["slice", "field", "as it is", "with `bias_field`"], bias_rows(folder))
+
+
+@main.command()
+@click.argument("files", nargs=3, type=click.Path(exists=True))
+def tissues(files):
+    """FILES are a skull-stripped T1, and its probabilities of grey and of white matter."""
+    print_table(["image", "noise", "method", "fluid / grey / white", "Dice"], tissue_rows(*files))
 
 
 if __name__ == "__main__":

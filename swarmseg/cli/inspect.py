@@ -12,6 +12,7 @@ from swarmseg.core.errors import InputError, listed
 from swarmseg.core.raster import Georeference
 from swarmseg.io import readers
 from swarmseg.io.readers.decoder import Header
+from swarmseg.io.readers.finding.accounting import passed_over
 from swarmseg.io.readers.finding.joining import of_one_place
 from swarmseg.io.readers.pixels.image import ImageRaster
 from swarmseg.io.readers.source import MOSAIC
@@ -28,7 +29,10 @@ def inspect(given: dict[str, Any]) -> bool:
     n_images = n_failed = n_outside = disk = 0
     placed: list[tuple[readers.Source, Header]] = []
     for found in find_inputs(settings.dataset, settings):
-        for header in readers.survey(found, settings):
+        headers = readers.survey(found, settings)
+        for name, reason in passed_over(found, (one.source for one in headers), settings).items():
+            click.echo(f"{click.format_filename(name)}\n  passed over: {reason}")
+        for header in headers:
             n_images, needed = n_images + 1, cache_bytes(as_image(header))
             try:
                 if header.error:

@@ -96,7 +96,7 @@ def _list(truth: Path) -> dict[Name, Path]:
     except InputError:
         fault = "holds no image" if truth.exists() else "does not exist"
         raise InputError(f"The reference {truth} {fault}. Check the setting `truth`.") from None
-    return {Name.of(found.name): Path(found.path) for found in inputs}
+    return {Name.of(found.name): Path(found.path) for found in inputs if not found.reason}
 
 
 def _pair_up(images: list[Name], references: list[Name]) -> dict[Name, Name | str]:

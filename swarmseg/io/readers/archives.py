@@ -6,14 +6,14 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache, partial
+from importlib import import_module
 from io import BufferedIOBase
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, NamedTuple
 
 from swarmseg.core import limits
-from swarmseg.core.errors import InputError
+from swarmseg.core.errors import DISK_FULL, InputError
 from swarmseg.io.readers import endings
-from swarmseg.io.readers.endings import DICOM_ENDINGS
 from swarmseg.io.readers.source import Input
 
 if TYPE_CHECKING:
@@ -23,6 +23,10 @@ if TYPE_CHECKING:
 _ENORMOUS, _MOST_SHRINKAGE = 2**30, 200
 _METADATA = re.compile(r"(?i).*(MTL|MTD_MSI|metadata)[^/]*\.(txt|xml|json)")
 _MOST_METADATA_BYTES = 2**22
+_NEED_A_DISK = (
+    *(*endings.ARCHIVES, *endings.DICOM_ENDINGS, *endings.BY_CONTENT),
+    *(".dcm.gz", ".hdr", ".zarray", "zarr.json"),
+)
 _CHUNK = 2**20
 _LONGEST_IN_A_TAR_HEADER = 97  # of 100 bytes, which may include "./" and a closing zero
 
@@ -41,28 +45,50 @@ class Member(NamedTuple):
 class _Listing(NamedTuple):
     members: dict[str, Member]  # by the plain form of their names
     metadata: dict[str, bytes]  # kept on the way, as a `.tar.gz` has no way back
+    medical: list[str]  # the first DICOM or NIfTI file that has no ending to show it
+
+
+def is_hidden(name: str) -> bool:
+    return any(part.startswith((".", "__MACOSX")) for part in name.split("/"))
 
 
 def is_image(name: str) -> bool:
-    is_hidden = any(part.startswith((".", "__MACOSX")) for part in name.split("/"))
-    return not is_hidden and endings.split_ending(name)[1] in endings.IMAGES - {".mat", ".npy"}
+    ending = endings.split_ending(name)[1]
+    return not is_hidden(name) and ending in endings.IMAGES - {".mat", ".npy"}
+
+
+def names_in(archive: str) -> list[str]:
+    return sorted(_listing(archive).members)
+
+
+def must_be_unpacked(archive: str) -> bool:
+    """Whether it may hold an image that GDAL cannot decode where it lies."""
+    names = [name.lower() for name in names_in(archive)]
+    in_place = () if archive.lower().endswith(endings.COMPRESSED_TARS) else endings.READ_IN_ARCHIVES
+    return bool(_listing(archive).medical) or any(
+        (is_image(name) and Path(name).suffix not in in_place) or name.endswith(_NEED_A_DISK)
+        for name in names
+        if not name.startswith("__macosx")
+    )
 
 
 def images_in(archive: Input) -> list[Input]:
     """List an archive's images, each named by its path inside the archive."""
-    system = "/vsizip/" if _is_zip(archive.path) else "/vsitar/"
-    if any(name.lower().endswith(DICOM_ENDINGS) for name in _listing(archive.path).members):
-        raise InputError("DICOM files are not read in an archive. Unpack it.")
-    names = filter(is_image, _listing(archive.path).members)
-    return [Input(name, f"{system}{archive.path}/{name}", []) for name in sorted(names)]
+    system, inputs = "/vsizip/" if _is_zip(archive.path) else "/vsitar/", []
+    for name in names_in(archive.path):
+        is_array = name.lower().endswith((".mat", ".npy"))
+        reason = "It is not read in an archive. Unpack it." * is_array or endings.why_not_read(name)
+        if is_image(name) or (reason and not is_hidden(name)):
+            inputs.append(Input(name, f"{system}{archive.path}/{name}", [], reason=reason))
+    return inputs
 
 
-def split(path: str) -> tuple[str, str] | None:
+def split(path: str, *systems: str) -> tuple[str, str] | None:
     """The archive on disk and the name inside it, if that is what a path is."""
-    if not path.startswith(("/vsizip//", "/vsitar//")):
+    if not path.startswith(tuple(f"{one}/" for one in systems or ("/vsizip/", "/vsitar/"))):
         return None
-    inner = Path(path[len("/vsizip/") :])
-    archive = next((above for above in inner.parents if above.is_file()), None)
+    inner = Path(path[path.index("//") + 1 :])
+    archive = next((above for above in (inner, *inner.parents) if above.is_file()), None)
     return (str(archive), str(inner.relative_to(archive))) if archive else None
 
 
@@ -108,19 +134,24 @@ def read_metadata(path: str) -> bytes:
 def verify(path: str) -> None:
     """GDAL skips about in a zipped file, and so never compares its checksum."""
     if (packed := split(path)) and _is_zip(packed[0]):
-        with _reporting_damage():
-            archive, name = _open_zip(packed[0], *_version(packed[0])), packed[1]
+        with reporting_damage():
+            archive, name = _open_zip(packed[0], *version(packed[0])), packed[1]
             _read_through(archive.open(_listing(packed[0]).members[name].stored_name))
+
+
+def most_bytes(path: str) -> int:
+    """Return the size to which an archive may unpack."""
+    return max(_ENORMOUS, Path(path).stat().st_size * _MOST_SHRINKAGE)
 
 
 def members_of(path: str) -> Iterator[Member]:
     """Yield each file as it is reached. An absurd size is refused before it is read."""
-    stored, total = Path(path).stat().st_size, 0
+    stored, most, total = Path(path).stat().st_size, most_bytes(path), 0
     if not Path(path).is_file():
         raise InputError("It is a pipe or a device, not a file.")
     for count, member in enumerate((_zip_members if _is_zip(path) else _tar_members)(path), 1):
         total += member.size
-        if total > max(_ENORMOUS, stored * _MOST_SHRINKAGE):
+        if total > most:
             raise InputError(
                 f"The archive declares {total:,} bytes or more but has only {stored:,}. It is "
                 "damaged, or too large to be a product. Unpack it if you trust it."
@@ -148,11 +179,11 @@ def _zip_members(path: str) -> Iterator[Member]:
 
 
 def _tar_members(path: str) -> Iterator[Member]:
-    import gzip
     import tarfile
 
+    codec = {"gz": "gzip", "xz": "lzma", "z2": "bz2"}.get(path[-2:].lower(), "io")
     with (
-        gzip.open(path) if is_gzipped(path) else Path(path).open("rb") as file,
+        import_module(codec).open(path, "rb") as file,
         tarfile.TarFile(fileobj=file) as archive,
     ):
         for entry in archive:
@@ -172,12 +203,14 @@ def _read_through(file: IO[bytes] | BufferedIOBase) -> None:
 
 
 @contextmanager
-def _reporting_damage() -> Iterator[None]:
+def reporting_damage() -> Iterator[None]:
     try:
         yield
     except (InputError, PermissionError, FileNotFoundError):
         raise
     except Exception as error:
+        if isinstance(error, OSError) and error.errno in DISK_FULL:
+            raise InputError("The temporary folder (TMPDIR) has no room to unpack it.") from error
         detail = str(error).rstrip(".")
         raise InputError(
             f"The archive is damaged or cut off: {detail}. Download it again."
@@ -185,10 +218,10 @@ def _reporting_damage() -> Iterator[None]:
 
 
 def _listing(path: str) -> _Listing:
-    return _list(path, *_version(path))
+    return _list(path, *version(path))
 
 
-def _version(path: str) -> tuple[int, ...]:
+def version(path: str) -> tuple[int, ...]:
     """Return a cache key. It holds the process, as a fork would share an open file's position."""
     status = Path(path).stat()
     return status.st_size, status.st_ctime_ns, os.getpid()
@@ -203,10 +236,14 @@ def _open_zip(path: str, *_version: int) -> "ZipFile":
 
 @lru_cache(maxsize=2)
 def _list(path: str, *_version: int) -> _Listing:
-    listing = _Listing({}, {})
-    with _reporting_damage():
+    listing = _Listing({}, {}, [])
+    with reporting_damage():
         for member in members_of(path):
             listing.members[member.name] = member
             if _METADATA.fullmatch(member.name) and (file := member.open()):
                 listing.metadata[member.name] = file.read(_MOST_METADATA_BYTES)
+            ending = endings.split_ending(member.name.removesuffix(".gz"))[1]
+            is_unnamed = not listing.medical and endings.NO_REAL_ENDING.fullmatch(ending)
+            if is_unnamed and (file := member.open()) and endings.format_by_start(file.read(1024)):
+                listing.medical.append(member.name)
     return listing

@@ -42,6 +42,8 @@ class Input:
     members: list["Input"] = field(default_factory=list)  # the files of a possible scene
     notes: list[str] = field(default_factory=list)  # such as which files it stands for
     passed_over: list[str] = field(default_factory=list)  # its previews and side files
+    reason: str = ""  # why it is only listed, and not read
+    is_dicom: bool = False  # its members are a folder's DICOM files
     is_series: bool = False  # its members are inputs to be stacked wherever they share a grid
     is_mosaic: bool = False  # its members are inputs to be joined wherever they lie together
     source: Source | None = None  # its one image, if a URL or a catalogue names that

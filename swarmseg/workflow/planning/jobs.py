@@ -82,6 +82,7 @@ def with_jobs(plan: Plan) -> Plan:
         [],
         scored,
         shown,
+        plan.passed_over,
         [job.key for job in jobs["evaluate"].values()],
     )
     return replace(plan, jobs=jobs)

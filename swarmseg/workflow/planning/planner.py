@@ -30,9 +30,10 @@ def make_plan(
     values = settings.model_dump(mode="json")
     # With `per-image`, a stack's pages are not taken as a volume.
     key = digest(plan_steps(values)["decode"].key, settings.model == "per-image")
-    images = survey_images(inputs, settings, survey, key)
+    images, passed_over = survey_images(inputs, settings, survey, key)
     if not images:
-        raise InputError(f"The dataset {settings.dataset} holds no image.")
+        causes = [f" {name}: {reason}" for name, reason in passed_over.items()]
+        raise InputError("".join([f"The dataset {settings.dataset} holds no image.", *causes[:1]]))
     _check_tile(images, settings.tile)
     legend = saved_model = None
     if settings.applies_a_model:
@@ -45,6 +46,7 @@ def make_plan(
         steps=plan_steps(values),
         recipes=recipes,
         images=_with_shared_models(images, settings),
+        passed_over=passed_over,
         runs=runs,
         truth=_find_truth(settings, list(images), layout),
         legend=legend,

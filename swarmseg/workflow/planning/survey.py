@@ -31,8 +31,11 @@ def _find_local(dataset: Path, settings: Settings) -> list["readers.Input"]:
 
 def survey_images(
     inputs: list["readers.Input"], settings: Settings, survey: dict[str, Any], key: str
-) -> dict[str, Image]:
-    """Updates `survey`. `key` stands for the settings and code that reading depends on."""
+) -> tuple[dict[str, Image], dict[str, str]]:
+    """Return the images, and why each other file is passed over. This updates `survey`.
+
+    `key` stands for the settings and code that reading depends on.
+    """
     known = survey.get(key, {})
     surveyed = {}
     for found in inputs:
@@ -46,7 +49,11 @@ def survey_images(
     # What failed is looked at again next time: the cause may lie outside the file.
     survey.clear()
     survey[key] = {name: entry for name, entry in surveyed.items() if entry["is_readable"]}
-    return {image.name: image for image in images}
+    read = {file for entry in surveyed.values() for file in entry["more_files"]}
+    # A quality layer is listed as a side file, and then found again by its product.
+    unread = (surveyed[found.name] for found in inputs if not (found.reason and found.path in read))
+    reasons = {name: why for entry in unread for name, why in entry["passed_over"].items()}
+    return {image.name: image for image in images}, reasons
 
 
 def as_image(header: "readers.Surveyed", files_version: str = "") -> Image:
@@ -66,6 +73,8 @@ def as_image(header: "readers.Surveyed", files_version: str = "") -> Image:
 
 
 def _survey(found: "readers.Input", settings: Settings) -> dict[str, Any]:
+    from swarmseg.io.readers.finding.accounting import passed_over
+
     headers = readers.survey(found, settings)
     more_files = sorted({str(path) for header in headers for path in header.files})
     files_version = _version(found, more_files)
@@ -74,12 +83,13 @@ def _survey(found: "readers.Input", settings: Settings) -> dict[str, Any]:
         "version": files_version,
         "more_files": more_files,
         "images": [list(image) for image in images],
+        "passed_over": passed_over(found, (header.source for header in headers), settings),
         "is_readable": not any(image.error and not image.is_outside for image in images),
     }
 
 
 def _version(found: "readers.Input", more_files: list[str]) -> str:
-    return version([*found.files, *more_files]) + found.remote_version
+    return version([*found.files, *more_files]) + found.remote_version + found.reason
 
 
 def _folders_to_leave_out(dataset: Path, settings: Settings) -> list[Path]:

@@ -30,7 +30,7 @@ class Target(NamedTuple):
     place: str
 
     def key(self, plan: Plan) -> str:
-        return digest([job.key for job in plan.jobs[self.last_stage].values()])
+        return digest([job.key for job in plan.jobs[self.last_stage].values()], plan.passed_over)
 
 
 TARGETS = {
@@ -87,6 +87,8 @@ class Outcome:
             for image, _, kind, reason in self.failures
             if not (plan.tries_all_methods and kind == NotApplicableError.__name__)
         }
+        for name, reason in plan.passed_over.items():
+            listed[name, reason] = Skipped(image=name, reason=reason, is_error=False)
         return [listed[key] for key in sorted(listed)]
 
     def has_errors(self, plan: Plan) -> bool:
@@ -99,7 +101,10 @@ class Outcome:
     def lines(self, plan: Plan, most: int) -> list[str]:
         """Return all warnings, and at most so many lines about the rest."""
         skipped = sorted(self.skipped(plan), key=lambda row: not row["is_error"])
-        lines = [f"Skipped {row['image']}: {row['reason']}" for row in skipped]
+        are_many = len(plan.passed_over) > 2  # as a product's side files are
+        rows = (row for row in skipped if not (are_many and row["image"] in plan.passed_over))
+        lines = [f"Skipped {row['image']}: {row['reason']}" for row in rows]
+        lines += [f"{len(plan.passed_over):,} files are passed over: see {SKIPPED}."] * are_many
         lines += sorted(set(self.notes))
         if len(lines) > most:
             more = len(lines) - most + 1

@@ -67,6 +67,7 @@ class Plan:
     truth: dict[str, dict[str, str]]  # by image: `path` and `version`, or `error`
     legend: str | None  # the one beside an applied model
     start_folder: str  # a VRT may name its sources from there
+    passed_over: dict[str, str] = field(default_factory=dict)  # other files, and the reasons
     jobs: dict[str, dict[str, Job]] = field(default_factory=dict)  # by stage and name
     forced: list[str] = field(default_factory=list)  # stages that must redo finished work
     is_fused: bool = False  # a refine job includes the work that only it waits for

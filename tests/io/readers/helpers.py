@@ -9,6 +9,7 @@ from affine import Affine
 from swarmseg.core.raster import Tile
 from swarmseg.io import readers
 from swarmseg.settings import Settings
+from swarmseg.workflow.planning.survey import survey_images
 
 UTM = "EPSG:32633"
 
@@ -61,6 +62,11 @@ def open_file(path, **settings):
 
 def read(path, **settings):
     return whole(open_file(path, **settings))
+
+
+def passed_over_in(dataset, **given):
+    settings = Settings(**given)
+    return survey_images(readers.find_inputs(dataset, settings), settings, {}, "")[1]
 
 
 def images_in(dataset, **given):

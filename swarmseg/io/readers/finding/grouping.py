@@ -13,11 +13,20 @@ from swarmseg.io.readers.bands.band_names import PRODUCT_WORDS, Layer, natural_o
 from swarmseg.io.readers.source import Input, Source
 
 Named = TypeVar("Named", Input, Source)
+SIDE_FILE = "It is a preview or another side file of a scene. Give it as the dataset to map it."
 _RESOLUTION_FOLDER = re.compile(r"(^|/)R[126]0m$")
 _FOLDERS_THAT_MAY_NAME_A_PRODUCT = 5
 
 
 def gather_scenes(inputs: list[Input], product_setting: str) -> list[Input]:
+    """Put each scene in place of its band files. Its side files stay, marked with a reason."""
+    gathered = _gather([item for item in inputs if not item.reason], product_setting)
+    kept = {file.path for item in gathered for file in (item, *item.members)}
+    others = (item for item in inputs if item.path not in kept)
+    return gathered + [replace(item, reason=item.reason or SIDE_FILE) for item in others]
+
+
+def _gather(inputs: list[Input], product_setting: str) -> list[Input]:
     folders = defaultdict(list)
     for item in inputs:
         folders[_RESOLUTION_FOLDER.sub("", posixpath.dirname(item.name))].append(item)

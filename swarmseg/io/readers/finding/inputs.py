@@ -12,7 +12,7 @@ from swarmseg.core.urls import is_url
 from swarmseg.io import products
 from swarmseg.io.readers import endings
 from swarmseg.io.readers.endings import medical_format
-from swarmseg.io.readers.finding.grouping import gather_scenes, named_apart
+from swarmseg.io.readers.finding.grouping import SIDE_FILE, gather_scenes, named_apart
 from swarmseg.io.readers.finding.repeats import without_repeats
 from swarmseg.io.readers.source import Input
 
@@ -39,16 +39,36 @@ def find_inputs(
     if not Path(root).is_dir():
         return _as_asked([Input(title, root, [root, *endings.sidecars_of(root)])], root, settings)
     unwanted = {_identity(path) for path in leave_out if os.access(path, os.F_OK)}
-    inputs = list(_walk(root, "", unwanted - {_identity(root)}))
-    if not inputs:
+    inputs = inputs_in_folder(root, unwanted - {_identity(root)})
+    if all(item.reason for item in inputs):
         raise InputError(
             f"The dataset {dataset} holds no image in a format that swarmseg reads, such as TIFF, "
             "PNG or JPEG. Check the setting `dataset`."
+            + "".join(f" {item.name}: {item.reason}" for item in inputs[:1])
         )
     if settings.stack:
         inputs = without_repeats(gather_scenes(inputs, settings.product))
     named = (item if item.name else replace(item, name=title) for item in inputs)
     return _as_asked(sorted(named_apart(named), key=lambda item: item.name), root, settings)
+
+
+def inputs_in_folder(
+    folder: str, unwanted: set[tuple[int, int]], is_packed: bool = False
+) -> list[Input]:
+    """List a folder's files. Beside a DICOMDIR, or packed with DICOM, pictures are a viewer's."""
+    inputs = list(_walk(folder, "", unwanted))
+    discs = tuple(
+        f"{folder if is_packed else item.path}/"
+        for item in inputs
+        if item.is_dicom
+        and (is_packed or any(Path(file).name.upper() == "DICOMDIR" for file in item.files))
+    )
+    return [
+        replace(item, reason="It is a picture that comes with DICOM files, such as a logo.")
+        if item.path.startswith(discs) and endings.split_ending(item.name)[1] in endings.PICTURES
+        else item
+        for item in inputs
+    ]
 
 
 def _as_asked(inputs: list[Input], root: str, settings: "Settings") -> list[Input]:
@@ -85,9 +105,10 @@ def _walk(folder: str, name: str, unwanted: set[tuple[int, int]]) -> Iterator[In
         if entry.name.startswith(".") or entry.name in _SYSTEM_FOLDERS:
             continue
         if os.path.isdir(entry) if entry.is_symlink() else entry.is_dir():  # noqa: PTH112
-            if not (entry.name == "QI_DATA" and "IMG_DATA" in entries):  # Sentinel-2's masks
-                yield from _walk(entry.path, prefix + entry.name, unwanted | {identity})
-        elif endings.is_image_name(entry.name) or endings.is_archive_name(entry.name):
+            below = _walk(entry.path, prefix + entry.name, unwanted | {identity})
+            are_masks = entry.name == "QI_DATA" and "IMG_DATA" in entries  # of Sentinel-2
+            yield from (replace(item, reason=SIDE_FILE) for item in below) if are_masks else below
+        elif _is_image_or_archive(entry):
             images.append(entry)
         else:
             others.add(entry.name)
@@ -96,7 +117,10 @@ def _walk(folder: str, name: str, unwanted: set[tuple[int, int]]) -> Iterator[In
     images += [entries[other] for other in others if other in raw or medical[other] == "nifti"]
     files_of_dicom = (other for other in medical if medical[other] == "dicom")
     if members := [Input(prefix + other, entries[other].path, []) for other in files_of_dicom]:
-        yield Input(name, folder, [member.path for member in members], members)
+        yield Input(name, folder, [member.path for member in members], members, is_dicom=True)
+    for other in medical:
+        if not medical[other] and (reason := endings.why_not_read(other)):
+            yield Input(prefix + other, entries[other].path, [], reason=reason)
     unwanted_inodes = {inode for _, inode in unwanted}
     for entry in images:
         if entry.inode() in unwanted_inodes and _identity(entry.path) in unwanted:
@@ -104,6 +128,12 @@ def _walk(folder: str, name: str, unwanted: set[tuple[int, int]]) -> Iterator[In
         sidecars = sorted(others.intersection(endings.sidecar_names(entry.name))) if others else []
         files = [entry.path, *(entries[sidecar].path for sidecar in sidecars)]
         yield Input(prefix + entry.name, entry.path, files)
+
+
+def _is_image_or_archive(entry: os.DirEntry) -> bool:
+    if endings.split_ending(entry.name)[1] in endings.BY_CONTENT:
+        return entry.is_file() and endings.holds_a_raster(entry.path)
+    return endings.is_image_name(entry.name) or endings.is_archive_name(entry.name)
 
 
 def _is_raw_image(name: str, siblings: set[str]) -> bool:

@@ -7,10 +7,12 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from swarmseg.core.errors import InputError, listed
-from swarmseg.io.readers import archives, endings, formats
+from swarmseg.core.limits import MAX_ARCHIVE_DEPTH
+from swarmseg.io.readers import archives, endings, formats, unpacking
 from swarmseg.io.readers.decoder import check_pages, decoding
 from swarmseg.io.readers.finding import scenes
 from swarmseg.io.readers.finding.grouping import gather_scenes, named_apart, shared_start
+from swarmseg.io.readers.finding.inputs import inputs_in_folder
 from swarmseg.io.readers.source import Input, Source
 
 if TYPE_CHECKING:
@@ -24,16 +26,18 @@ class Found(NamedTuple):
 
 def images_in(found: Input, reading: "Reading", as_volumes: bool = False) -> list[Found]:
     """List an input's images. Without `as_volumes`, each page of a stack is one of them."""
+    if found.reason:
+        return []
     if found.source:
         return [Found(found.source)]
     try:
         with decoding():
             if endings.is_archive_name(found.path) and not found.members:
-                inputs = _inputs_in_archive(found, reading)
+                inputs = inputs_in_archive(found, reading)
             elif not found.members:
                 parts = _parts_of(found, reading)
                 return [*map(Found, _with_volumes(found, parts) if as_volumes else parts)]
-            elif not found.is_series and endings.medical_format(found.members[0].path) == "dicom":
+            elif found.is_dicom:
                 return [Found(source) for source in _dicom_volumes(found)]
             elif scene := not found.is_series and scenes.scene_of_files(found, reading):
                 return [Found(_completed(scene, found, reading))]
@@ -73,19 +77,35 @@ def _completed(source: Source, found: Input, reading: "Reading") -> Source:
     return replace(source, notes=notes)
 
 
-def _inputs_in_archive(archive: Input, reading: "Reading") -> list[Input]:
+def inputs_in_archive(archive: Input, reading: "Reading") -> list[Input]:
     """An archive's only image has the archive's name."""
-    inputs = archives.images_in(archive)
+    is_unpacked = archives.must_be_unpacked(archive.path)
+    inputs = _unpacked(archive) if is_unpacked else archives.images_in(archive)
     if reading.stack:
         inputs = gather_scenes(inputs, reading.product)
-    names = [posixpath.join(archive.name, item.name or "bands") for item in inputs]
-    named = zip(inputs, names if inputs[1:] else [archive.name], strict=False)
-    return list(named_apart(_renamed(item, name, archive.name) for item, name in named))
+    is_alone = sum(not item.reason for item in inputs) == 1
+
+    def renamed(item: Input, is_member: bool = False) -> Input:
+        name = f"{archive.name}/{item.name or ('dicom' if item.is_dicom else 'bands')}"
+        name = archive.name if is_alone and not (item.reason or is_member) else name
+        return replace(item, name=name, members=[renamed(one, True) for one in item.members])
+
+    return list(named_apart(map(renamed, inputs)))
 
 
-def _renamed(item: Input, name: str, archive: str) -> Input:
-    members = [replace(member, name=f"{archive}/{member.name}") for member in item.members]
-    return replace(item, name=name, members=members)
+def _unpacked(archive: Input) -> list[Input]:
+    inside = f"{unpacking.PREFIX}{archive.path}"
+    folder = unpacking.on_disk(inside)
+
+    def packed(item: Input) -> Input:
+        path, reason = inside + item.path.removeprefix(folder), item.reason
+        if endings.is_archive_name(item.name) and not item.members:
+            reason = f"It is damaged, or over {MAX_ARCHIVE_DEPTH} archives deep. Unpack it."
+        elif (ending := endings.split_ending(item.name)[1]) in endings.UNSUPPORTED:
+            reason = f"The format {ending} is not supported."
+        return replace(item, path=path, members=[*map(packed, item.members)], reason=reason)
+
+    return [*map(packed, inputs_in_folder(folder, set(), is_packed=True))]
 
 
 def _with_volumes(found: Input, pages: list[Source]) -> list[Source]:
@@ -114,7 +134,7 @@ def _dicom_volumes(found: Input) -> list[Source]:
     from swarmseg.io.readers.formats import dicom
 
     members = {posixpath.basename(member.path): member for member in found.members}
-    parts = dicom.list_in([member.path for member in found.members])
+    parts = dicom.list_in([unpacking.on_disk(member.path) for member in found.members])
     files = [dicom.files_of(part.key) for part in parts]
     owners = [found if len(names) > 1 else members[min(names)] for names in files]
     counts, numbers = Counter(owner.name for owner in owners), Counter[str]()

@@ -17,7 +17,8 @@ _BYTES_AT_A_TIME = 2**20
 
 
 def without_repeats(inputs: list[Input]) -> list[Input]:
-    return _without_sources(_without_unpacked(inputs))
+    listed_only = [item for item in inputs if item.reason]
+    return listed_only + _without_sources(_without_unpacked([x for x in inputs if not x.reason]))
 
 
 def _pixel_files(item: Input) -> list[str]:
@@ -65,7 +66,7 @@ def _without_unpacked(inputs: list[Input]) -> list[Input]:
     for archive in packed:
         with suppress(Exception):  # its survey gives the cause
             for name in _unpacked_as(archive, places):
-                kept.pop(archive.name, None)
+                kept[archive.name] = replace(archive, reason="Its images also lie unpacked.")
                 kept[name] = _noted(
                     kept[name], f"{archive.name} holds the same, and is passed over."
                 )
@@ -76,6 +77,8 @@ def _unpacked_as(archive: Input, places: dict[str, list[tuple[str, str]]]) -> se
     """The inputs that hold all of the archive's images between them, or none."""
     holders, inside = {}, []
     for member in archives.members_of(archive.path):
+        if endings.is_archive_name(member.name) or member.name.lower().endswith(endings.BY_CONTENT):
+            return set()  # it may hold more
         if not archives.is_image(member.name):
             continue
         inside.append(Input(member.name, member.name, []))
@@ -85,7 +88,8 @@ def _unpacked_as(archive: Input, places: dict[str, list[tuple[str, str]]]) -> se
         is_band = (layer := layer_of_file(member.name)) and layer.is_band
         if is_band and member.name not in holders and archives.is_gzipped(archive.path):
             return set()  # without inflating the rest
-    needed = [file for item in gather_scenes(inside, "auto") for file in _pixel_files(item)]
+    images = (item for item in gather_scenes(inside, "auto") if not item.reason)
+    needed = [file for item in images for file in _pixel_files(item)]
     return {holders[file] for file in needed} if holders.keys() >= {*needed} else set()
 
 

@@ -13,6 +13,7 @@ from swarmseg.io.readers.bands.band_names import natural_order, parse_layer, say
 from swarmseg.io.readers.decoder import Header, decoding
 from swarmseg.io.readers.finding.grouping import clues_of, layer_of_file, product_in_one_file
 from swarmseg.io.readers.source import ALL_BANDS, Input, Source
+from swarmseg.io.readers.unpacking import on_disk
 
 if TYPE_CHECKING:
     from swarmseg.settings.reading import Reading
@@ -96,6 +97,10 @@ def _of_one_level(members: list[Source], reading: "Reading") -> list[Source]:
     ]
 
 
+def _exists(path: str) -> bool:
+    return archives.exists(on_disk(path))
+
+
 def with_side_files(source: Source, reading: "Reading") -> Source:
     bands = [member for member in source.members if not products.flags_of(member.name)]
     path = (bands or [source])[0].path
@@ -108,11 +113,13 @@ def with_side_files(source: Source, reading: "Reading") -> Source:
         return source
     qualities, metadata = product.quality_files(path), product.metadata_files(path)
     source = replace(source, side_files=[*qualities.values(), *metadata])
-    if found := [Source(name, file) for name, file in qualities.items() if archives.exists(file)]:
+    if found := [Source(name, file) for name, file in qualities.items() if _exists(file)]:
         members = source.members or (Source(ALL_BANDS, source.path, source.part),)
         source = replace(source, members=(*members, *found))
-    file = next(filter(archives.exists, metadata), None)
+    file = next(filter(_exists, metadata), None)
     if not file or reading.reflectance is not True:
         return source
     with decoding(f"Its metadata file {posixpath.basename(file)}"):
-        return replace(source, scales=product.read_scales(archives.read_metadata(file), clues))
+        return replace(
+            source, scales=product.read_scales(archives.read_metadata(on_disk(file)), clues)
+        )

@@ -18,6 +18,7 @@ from swarmseg.io.readers import endings
 from swarmseg.io.readers.decoder import BandAxis, Decoder, Part
 from swarmseg.io.readers.endings import format_by_start, medical_format
 from swarmseg.io.readers.source import Source
+from swarmseg.io.readers.unpacking import on_disk
 
 if TYPE_CHECKING:
     from swarmseg.io.readers.formats.stacks import Stack
@@ -38,6 +39,8 @@ _SIGNATURES = {
     (b"\0\0\0\x0cjP  ", b"\xff\x4f\xff\x51"): Format("gdal", "JP2OpenJPEG"),
     (b"EHFA_HEADER_TAG",): Format("gdal", "HFA"),
     (b"NITF", b"NSIF"): Format("gdal", "NITF"),
+    (b"ncols", b"NCOLS"): Format("gdal", "AAIGrid"),
+    (b"SQLite format 3",): Format("gdal", "GPKG"),
     (b"CDF\1", b"CDF\2", b"\x89HDF"): Format("netcdf", "netCDF"),
     (b"\x93NUMPY",): Format("npy"),
     (b"MATLAB",): Format("matlab"),
@@ -48,7 +51,7 @@ _RAW_ENDINGS = endings.RAW | {".img", ".bil", ".bip", ".bsq"}
 
 def list_parts(path: str) -> list[Part]:
     lister = None if path.startswith("/vsi") else getattr(_module_for(path), "list_parts", None)
-    return lister(path) if lister else [Part()]
+    return lister(on_disk(path)) if lister else [Part()]
 
 
 def open_part(path: str, key: str = "", band_axis: BandAxis = None) -> Decoder:
@@ -57,7 +60,10 @@ def open_part(path: str, key: str = "", band_axis: BandAxis = None) -> Decoder:
         return import_module(f"{__name__}.remote").RemoteDecoder(path)
     if path.startswith("/vsi"):
         return import_module(f"{__name__}.gdal").open_in_archive(path)
-    return _module_for(path).open_part(path, key, band_axis)
+    decoder = _module_for(path).open_part(on_disk(path), key, band_axis)
+    if on_disk(path) != path:  # the files that it refers to are temporary too
+        decoder.header.files = []
+    return decoder
 
 
 def open_source(source: Source, band_axis: BandAxis = None) -> Decoder:
@@ -76,11 +82,11 @@ def open_source(source: Source, band_axis: BandAxis = None) -> Decoder:
 def list_volumes(path: str, keys: list[str]) -> list["Stack"]:
     """Return the runs of pages that are volumes. NIfTI and DICOM have no pages."""
     lister = getattr(_module_for(path), "list_volumes", None) if keys[1:] else None
-    return lister(path, keys) if lister else []
+    return lister(on_disk(path), keys) if lister else []
 
 
 def open_volume(path: str, key: str) -> Decoder:
-    return _module_for(path).open_volume(path, key)
+    return _module_for(path).open_volume(on_disk(path), key)
 
 
 def _module_for(path: str) -> Any:
@@ -88,6 +94,7 @@ def _module_for(path: str) -> Any:
 
 
 def identify(path: str) -> Format:
+    path = on_disk(path)
     status = Path(path).stat()
     if stat.S_ISDIR(status.st_mode):
         with os.scandir(path) as entries:  # which gives the cause if the folder cannot be read
@@ -118,7 +125,7 @@ def identify(path: str) -> Format:
         return Format("matlab")
     if medical := medical_format(path):  # nor has old DICOM
         return Format(medical)
-    raise InputError(_why_unknown(start, ending))
+    raise InputError(endings.why_not_read(path) or _why_unknown(start, ending))
 
 
 def format_by_signature(start: bytes) -> Format | None:

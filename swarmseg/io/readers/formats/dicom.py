@@ -4,6 +4,7 @@ Only the tags listed here are parsed, and pydicom's own messages, which quote va
 passed on. So no detail of a patient can reach an output, a log or the cache.
 """
 
+import gzip
 import json
 import logging
 import warnings
@@ -31,6 +32,7 @@ from swarmseg.io.readers.decoder import (
     check_pages,
     check_size,
 )
+from swarmseg.io.readers.endings import GZIP
 from swarmseg.io.readers.formats import BandAxis, dicom_codecs
 from swarmseg.io.readers.formats.arrays import in_memory
 from swarmseg.io.readers.formats.stacks import SliceBySlice, volume_header
@@ -133,7 +135,7 @@ def _decode(path: str, frame: Frame) -> np.ndarray:
         pixels = pixel_array(path, index=frame.number)
         if pixels.ndim == 3 or not frame.is_colour:
             return pixels
-    file = pydicom.dcmread(path, force=True)
+    file = _read_file(path)
     if "TransferSyntaxUID" not in file.file_meta:
         file.file_meta.TransferSyntaxUID = pydicom.uid.ImplicitVRLittleEndian
     pixels = pixel_array(file, index=frame.number)
@@ -141,6 +143,12 @@ def _decode(path: str, frame: Frame) -> np.ndarray:
         colours = apply_color_lut(pixels, file)[..., :3]
         return colours if colours.itemsize == 2 else colours * np.uint16(257)
     return pixels
+
+
+def _read_file(path: str, **options: Any) -> Any:
+    with Path(path).open("rb") as file:
+        unpacked: Any = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(GZIP) else file
+        return pydicom.dcmread(unpacked, force=True, **options)
 
 
 @contextmanager
@@ -161,9 +169,7 @@ def _discreetly(path: str) -> Iterator[None]:
 def _read_frames(path: str) -> list[Frame]:
     """Describe each frame. A file without pixels, such as a report or DICOMDIR, has none."""
     with _discreetly(path):
-        tags = pydicom.dcmread(
-            path, stop_before_pixels=True, force=True, specific_tags=_TAGS.split()
-        )
+        tags = _read_file(path, stop_before_pixels=True, specific_tags=_TAGS.split())
         if "Rows" not in tags:
             kind = tags.file_meta.get("MediaStorageSOPClassUID") or tags.get("SOPClassUID")
             if kind is None or "Image" in kind.name:

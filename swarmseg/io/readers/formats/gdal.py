@@ -47,7 +47,7 @@ _OPTIONS = {
 }
 _CACHE_BYTES = 32 * 2**20
 _BEYOND_GDAL = re.compile('["\udc80-\udcff]')  # a quote, or a byte that is not UTF-8
-_LINE_BY_LINE = {"JPEG", "PNG", "GIF"}
+_LINE_BY_LINE = {"JPEG", "PNG", "GIF", "AAIGrid"}
 # Never a VRT, which could name a remote file.
 _DRIVERS_IN_ARCHIVES = {
     **dict.fromkeys(endings.TIFFS, "GTiff"),
