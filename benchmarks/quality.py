@@ -44,7 +44,7 @@ def accuracy(image: Path | np.ndarray, truth: np.ndarray, seeds: int, **settings
     for seed in range(seeds):
         labels = swarmseg.segment(image, clusters=len(names), seed=seed, **settings).labels
         confusion = contingency_matrix(truth[known], labels[known])
-        scores.append(pair_scores(confusion, names, best_pairs(confusion))[0])
+        scores.append(pair_scores(confusion, best_pairs(confusion)))
     return 100 * float(np.mean([score["accuracy"] for score in scores]))
 
 

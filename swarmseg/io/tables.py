@@ -36,7 +36,7 @@ def read_sheet(path: Path, is_header: Callable[[list[str]], bool], example: str)
             header = next(_records(path, [line.rstrip("\n")], index, delimiter))
             if is_header([column_name(cell) for cell in header.cells]):
                 titles = [text.rstrip(f"\n {delimiter}") for text in lines[:index]]
-                rows = _records(path, lines[index + 1 :], index + 1, delimiter)
+                rows = _records(path, lines[index + 1 :], index + 1, delimiter, len(header.cells))
                 return Sheet(
                     [title for title in titles if title and not title.startswith("sep=")],
                     header,
@@ -63,6 +63,29 @@ def whole_number(cell: str) -> int | None:
     return int(match[1]) if match else None
 
 
+def positive_numbers(cells: list[str], column: str) -> list[float]:
+    """Parse a column of numbers in any spreadsheet's format: `1234.5`, `1,234.5` or `1.234,5`."""
+    bare = [re.sub(r"[\s'\u2019]", "", cell) for cell in cells]
+    readings = []
+    for group, point in (",.", ".,"):
+        form = rf"([1-9]\d{{0,2}}(\{group}\d{{3}})+|\d+)(\{point}\d+)?([eE][-+]?\d\d?)?"
+        if all(re.fullmatch(form, cell) for cell in bare):
+            readings.append([float(cell.replace(group, "").replace(point, ".")) for cell in bare])
+    with_comma = next((cell for cell in cells if "," in cell), None)
+    if len(readings) == 2 and with_comma:
+        raise InputError(
+            f"`{column}` has {with_comma!r}, whose comma may mark thousands or decimals. Save the "
+            "column without thousands separators, or with another number of decimals."
+        )
+    if not readings or not all(readings[0]):
+        odd = (cell for cell in cells if not re.fullmatch(r"[\d\s'.,]*[1-9][\d\s'.,]*", cell))
+        raise InputError(
+            f"`{column}` has {next(odd, with_comma or cells[0])!r}, but every row needs a number "
+            "above 0 there, all in one format."
+        )
+    return readings[0]
+
+
 def _read_text(path: Path) -> str:
     try:
         return path.read_bytes().decode("utf-8-sig")
@@ -71,7 +94,9 @@ def _read_text(path: Path) -> str:
         raise InputError(f"{path}, line {line}: this is not UTF-8; save it as CSV UTF-8.") from None
 
 
-def _records(path: Path, lines: list[str], n_skipped: int, delimiter: str) -> Iterator[Line]:
+def _records(
+    path: Path, lines: list[str], n_skipped: int, delimiter: str, width: int = 0
+) -> Iterator[Line]:
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     while reader.line_num < len(lines):
         start = reader.line_num
@@ -80,7 +105,10 @@ def _records(path: Path, lines: list[str], n_skipped: int, delimiter: str) -> It
             cells = next(reader)
         except csv.Error as error:
             raise line.error(str(error)) from None
-        if "\n" in "".join(cells) and "".join(lines[start : reader.line_num]).count('"') % 2:
+        # A second stray quote closes the first. The lines of a real note do not look like rows.
+        joined = lines[start : reader.line_num]
+        n_rows = sum(text.count(delimiter) >= max(width - 1, 1) for text in joined)
+        if "\n" in "".join(cells) and (n_rows > 1 or "".join(joined).count('"') % 2):
             raise line.error('a " is not closed, so the rows below it are taken for one cell')
         yield line._replace(cells=[clean_text(cell) for cell in cells])
 

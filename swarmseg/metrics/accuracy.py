@@ -2,18 +2,18 @@
 
 These are the estimators of Olofsson et al. (2014), "Good practices for estimating area and
 assessing accuracy of land change". They are written as ratios of two totals, which also holds
-where the strata are no longer the map's classes.
+where the strata are no longer the map's classes (Stehman, 2014).
+
+Their usual interval is 0 where a sample saw no error, and too short where it saw few. The most
+error that a stratum could hide from its points is therefore added, as the root of summed squares.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from swarmseg.metrics.records import AccuracyRecord
-
-_Z = 1.96
-# Above this share of a stratum's pixels, the finite population correction is applied.
-_LARGE_FRACTION = 0.05
+Z = 1.96
+_RISK = 0.05
 
 
 class StratifiedSample(NamedTuple):
@@ -46,66 +46,46 @@ class StratifiedSample(NamedTuple):
         """The strata with too small a sample for a variance."""
         return (self.sizes < 2) & (self.sizes < self.pixels)
 
-    def ratio(self, part: np.ndarray, whole: np.ndarray, reach: np.ndarray | bool = True) -> list:
-        """The area of the groups in `part` over that of those in `whole`, and its interval.
+    @property
+    def shares(self) -> np.ndarray:
+        """(n,): the share of the map that each group stands for."""
+        counts = np.maximum(self.counts, 1)
+        return counts * self.weights[self.strata] / np.bincount(self.strata, counts)[self.strata]
 
-        Anything may be true of an unknown stratum, so the whole area of each one that could
-        change the ratio, as `reach` says, is added to the interval.
+    def confusion(self, n_classes: int) -> np.ndarray:
+        """Estimate the share of the map for each true class (a row) and mapped one (a column)."""
+        matrix, inside = np.zeros((n_classes, n_classes)), self.true >= 0
+        np.add.at(matrix, (self.true[inside], self.mapped[inside]), self.shares[inside])
+        return matrix / matrix.sum()
+
+    def interval(
+        self, part: np.ndarray, whole: np.ndarray, known_whole: float | None = None
+    ) -> float:
+        """Return half of the interval for the area of the groups in `part` over those in `whole`.
+
+        `known_whole` is the latter's true share of the map. If the sample gives just that, only
+        the strata in which it found `whole` can hide an error.
         """
-        total = self.weights @ self._means(whole)
-        if not total:
-            return [None, None]
-        ratio = self.weights @ self._means(part) / total
+        shares, sizes, n_strata = self.shares, self.sizes, len(self.weights)
+        total = shares @ whole
+        ratio = shares @ part / total
         residuals = part - ratio * whole
-        spread = self._means(np.square(residuals - self._means(residuals)[self.strata]))
-        fraction = self.sizes / np.maximum(self.pixels, 1)
-        spread *= np.where(fraction > _LARGE_FRACTION, (1 - fraction).clip(0), 1)
-        variance = np.square(self.weights) @ (spread / np.maximum(self.sizes - 1, 1))
-        unknown = self.weights @ (self.is_unknown & reach)
-        return np.round([ratio, min((_Z * np.sqrt(variance) + unknown) / total, 1)], 12).tolist()
+        means = np.bincount(self.strata, shares * residuals, n_strata)[self.strata]
+        squares = shares * np.square(residuals - means / self.weights[self.strata])
+        unsampled = (1 - sizes / np.maximum(self.pixels, 1)).clip(0)
+        factors = self.weights * unsampled / np.maximum(sizes - 1, 1)
+        variance = factors @ np.bincount(self.strata, squares, n_strata)
 
-    def _means(self, values: np.ndarray) -> np.ndarray:
-        counts, n_strata = np.maximum(self.counts, 1), len(self.weights)
-        totals = np.bincount(self.strata, counts * values, n_strata)
-        return totals / np.maximum(np.bincount(self.strata, counts, n_strata), 1)
-
-
-def overall_accuracy(sample: StratifiedSample) -> list[float | None]:
-    inside = sample.true >= 0
-    return sample.ratio(inside & (sample.mapped == sample.true), inside)
+        is_complete = known_whole is not None and abs(total - known_whole) < 1e-4 * total
+        at_risk = self.weights.copy()
+        if is_complete:
+            at_risk *= np.bincount(self.strata, whole, n_strata) > 0
+        hidden = (at_risk * unseen_share(sizes) * np.sqrt(unsampled) * ~self.is_unknown).max()
+        hidden /= total if is_complete else total + hidden
+        width = np.hypot(Z * np.sqrt(variance) / total, hidden) + at_risk @ self.is_unknown / total
+        return float(min(width, max(ratio, 1 - ratio)))
 
 
-def estimates(
-    sample: StratifiedSample, names: list[str], mapped_ha: np.ndarray | None
-) -> list[AccuracyRecord]:
-    """A row for each class. Dice and IoU are those of the plain counts."""
-    everything, rows = sample.true >= 0, []
-    for index, name in enumerate(names):
-        claimed, actual = sample.mapped == index, sample.true == index
-        right = claimed & actual
-        n_claimed, n_actual, n_right = (
-            float(sample.counts @ on) for on in (claimed, actual, right)
-        )
-        its_strata = np.bincount(sample.strata, claimed, len(sample.weights)) > 0
-        users = sample.ratio(right, claimed, its_strata) if n_claimed else [None, None]
-        producers = sample.ratio(right, actual) if n_actual else [None, None]
-        hectares: list[float | None] = [None] * 3
-        if mapped_ha is not None:
-            shares = sample.ratio(actual, everything)
-            hectares = np.round([mapped_ha[index], *mapped_ha.sum() * np.array(shares)], 6).tolist()
-        either = n_claimed + n_actual
-        row = AccuracyRecord(
-            name=name,
-            samples=int(n_actual),
-            mapped_ha=hectares[0],
-            estimated_ha=hectares[1],
-            interval_ha=hectares[2],
-            users_accuracy=users[0],
-            producers_accuracy=producers[0],
-            dice=2 * n_right / either if either else None,
-            iou=n_right / (either - n_right) if either else None,
-            users_interval=users[1],
-            producers_interval=producers[1],
-        )
-        rows.append(row)
-    return rows
+def unseen_share(n_points: np.ndarray) -> np.ndarray:
+    """Return the largest share of a stratum that its points all miss once in twenty samples."""
+    return 1 - _RISK ** (1 / np.maximum(n_points, 1))

@@ -4,69 +4,121 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from pyproj import Transformer
 
 from swarmseg.core.errors import InputError
-from swarmseg.core.limits import MAX_CLUSTERS
 from swarmseg.core.parallel import map_tasks
-from swarmseg.core.raster import Raster
+from swarmseg.core.raster import Labels, RasterInfo
 from swarmseg.core.tiles import Window
+from swarmseg.io.placing import bounds_in, pixels_to_map, transformer_between
 from swarmseg.io.vectors import DEGREES
-from swarmseg.maps.areas import pixel_areas
+from swarmseg.maps.areas import PixelAreas, pixel_areas
+from swarmseg.metrics.accuracy import Z, unseen_share
 
-COLUMNS = ("id", "lon", "lat", "class", "stratum", "stratum_ha", "mapped")
+_DEFAULT_SIZE = 500
 _FEWEST = 2  # in a stratum, for a variance
+_FOR_A_RARE_CLASS = 50  # as Olofsson et al. (2014) advise
+_MARGINS = 0.005, 0.25
 
 
-def draw_sample(labels: Raster, names: Sequence[str], size: int, seed: int) -> list[dict[str, Any]]:
-    """Rows in random order, with the `class` left to fill in. The strata are the map's classes."""
-    info, place = labels.info, labels.info.georeference
-    areas = pixel_areas(place, info.height, info.width)
-    if areas is None:
-        raise InputError("It has no CRS, so its pixels have no longitude and latitude.")
+def draw_sample(
+    labels: Labels,
+    info: RasterInfo,
+    names: Sequence[str],
+    size: int | None = None,
+    margin: float | None = None,
+    seed: int = 0,
+) -> list[dict[str, Any]]:
+    """Return rows in random order, with `class` left to fill in. The strata are the map's classes.
 
-    def read(window: Window) -> np.ndarray:
-        pixels, valid = labels.read(window)
-        return (pixels[0] * valid).ravel()
-
-    def measure(window: Window) -> list[np.ndarray]:
-        classes, weights = read(window), (None, areas.read(window).ravel() / 10_000)
-        return [
-            np.bincount(classes, each, 1 + MAX_CLUSTERS)[: 1 + MAX_CLUSTERS] for each in weights
-        ]
-
-    in_tiles, hectares = np.swapaxes(list(map_tasks(measure, labels.grid, "Counting")), 0, 1)
-    ends, hectares = in_tiles.astype(np.int64).cumsum(axis=0), hectares.sum(axis=0)
+    `names` are those of the classes from 1.
+    """
+    if size is not None and margin is not None:
+        raise InputError("Give a size or a margin, not both.")
+    areas = pixel_areas(info.georeference, info.height, info.width)
+    ends, hectares = _class_sizes(labels, areas)
     strata, rng = np.flatnonzero(ends[-1, 1:]) + 1, np.random.default_rng(seed)
+    pixels = ends[-1, strata]
+    if margin is None:
+        counts = allocate(pixels, _DEFAULT_SIZE if size is None else size)
+    else:
+        counts = allocate_for_margin(pixels, hectares[strata] if areas else pixels, margin)
     wanted: dict[int, dict[int, np.ndarray]] = {}  # by tile and class, the pixels' ranks
-    for stratum, n in zip(strata.tolist(), allocate(ends[-1, strata], size), strict=True):
+    for stratum, n in zip(strata.tolist(), counts, strict=True):
         ranks = rng.choice(ends[-1, stratum], n, replace=False)
         tiles = np.searchsorted(ends[:, stratum], ranks, "right")
         for tile in np.unique(tiles).tolist():
             before = ends[tile - 1, stratum] if tile else 0
             wanted.setdefault(tile, {})[stratum] = ranks[tiles == tile] - before
 
-    to_degrees = Transformer.from_crs(place.crs, DEGREES, always_xy=True)
-    to_map, rows = np.reshape(place.transform or (), (2, 3)), []
+    extent = areas and " ".join(f"{edge:.7f}" for edge in bounds_in(DEGREES, info))
+    rows = []
     for tile, by_stratum in wanted.items():
         window = labels.grid[tile]
-        classes = read(window)
+        classes = labels.read(window)
         for stratum, ranks in by_stratum.items():
             down, across = np.divmod(np.flatnonzero(classes == stratum)[ranks], window.width)
-            centres = [window.left + across + 0.5, window.top + down + 0.5, np.ones(len(ranks))]
-            name = names[stratum] if stratum < len(names) else ""
-            about = {"stratum": stratum, "stratum_ha": round(hectares[stratum], 6), "mapped": name}
-            degrees = np.round(to_degrees.transform(*to_map @ centres), 8).T.tolist()
-            rows += [{"lon": lon, "lat": lat} | about for lon, lat in degrees]
-    return [rows[index] | {"id": n} for n, index in enumerate(rng.permutation(len(rows)), 1)]
+            places = _places(info, window.top + down, window.left + across, bool(areas))
+            name = names[stratum - 1] if stratum <= len(names) else ""
+            about: dict[str, Any] = {"class": "", "stratum": stratum}
+            if areas:
+                area = round(float(hectares[stratum]), 8)
+                about |= {"stratum_ha": area, "mapped": name, "extent": f"[{extent}]"}
+            else:
+                about |= {"stratum_pixels": int(ends[-1, stratum]), "mapped": name}
+            rows += [place | about for place in places]
+    return [{"id": n} | rows[index] for n, index in enumerate(rng.permutation(len(rows)), 1)]
+
+
+def _class_sizes(labels: Labels, areas: PixelAreas | None) -> tuple[np.ndarray, np.ndarray]:
+    """Return each label's pixels up to the end of each tile, and its hectares in all."""
+
+    def measure(window: Window) -> np.ndarray:
+        classes = labels.read(window).ravel()
+        weights = areas.read(window).ravel() / 10_000 if areas else None
+        return np.array([np.bincount(classes), np.bincount(classes, weights)])
+
+    tiles = list(map_tasks(measure, labels.grid, "Counting"))
+    sizes = np.zeros((2, len(tiles), max(tile.shape[1] for tile in tiles)))
+    for index, tile in enumerate(tiles):
+        sizes[:, index, : tile.shape[1]] = tile
+    return sizes[0].astype(np.int64).cumsum(axis=0), sizes[1].sum(axis=0)
+
+
+def _places(
+    info: RasterInfo, rows: np.ndarray, columns: np.ndarray, in_degrees: bool
+) -> list[dict[str, Any]]:
+    if in_degrees:
+        x, y, _ = pixels_to_map(info) @ [columns + 0.5, rows + 0.5, np.ones(len(rows))]
+        lon, lat = np.round(transformer_between(info.georeference.crs, DEGREES).transform(x, y), 8)
+        axes = {"lon": lon, "lat": lat}
+    else:
+        slices, rows = np.divmod(rows, info.slice_height)
+        axes = {"row": rows, "column": columns} | ({"slice": slices} if info.volume else {})
+    return [dict(zip(axes, at, strict=True)) for at in np.transpose([*axes.values()]).tolist()]
 
 
 def allocate(pixels: np.ndarray, size: int) -> np.ndarray:
-    """Half of the points equally, for rare classes' accuracy; half by size, for the areas."""
+    """Share half of the points equally, for rare classes, and half by size, for the areas."""
     if size < _FEWEST * len(pixels):
         raise InputError(f"Its {len(pixels)} classes need {_FEWEST * len(pixels)} points or more.")
-    shares = 1 / len(pixels) + pixels / pixels.sum()
-    counts = np.minimum(pixels, _FEWEST)
+    shares = (1 / len(pixels) + pixels / pixels.sum()) / 2
+    counts = (shares * (size - _FEWEST * len(pixels))).astype(int).clip(_FEWEST, pixels)
     for _ in range(min(size, pixels.sum()) - counts.sum()):
         counts[np.where(counts < pixels, shares / (counts + 0.5), 0).argmax()] += 1
     return counts
+
+
+def allocate_for_margin(pixels: np.ndarray, areas: np.ndarray, margin: float) -> np.ndarray:
+    """Share points by size until the margin is met even if half of every class is wrong."""
+    if not _MARGINS[0] <= margin <= _MARGINS[1]:
+        raise InputError(
+            f"The margin is {margin:g}, but must be a share from {_MARGINS[0]} to {_MARGINS[1]}, "
+            "such as 0.03 for 3 %."
+        )
+    weights, size = areas / areas.sum(), 1.0
+    while True:
+        counts = np.ceil(weights * size).clip(_FOR_A_RARE_CLASS).astype(int)
+        spread = Z * np.sqrt(np.square(weights) @ (0.25 / (counts - 1)))
+        if np.hypot(spread, (weights * unseen_share(counts)).max()) <= margin:
+            return np.minimum(counts, pixels)
+        size *= 1.01

@@ -34,6 +34,7 @@ class Case:
     truth: Path | None = None
     image: str = ""  # its name, which picks the page of a reference that has several
     named_by: "Shapes | None" = None  # the field data that named the classes
+    pairing: dict[str, int] | None = None  # each label's class, if one model made several maps
     sample: Sample | None = None  # of the image; without it, outliers widen the data range
 
     def class_values(self, band: int) -> np.ndarray:

@@ -28,7 +28,7 @@ class ZoneRecord(TypedDict):
 
 
 class AccuracyRecord(TypedDict):
-    """A row of accuracy.csv. Each interval is half of the 95 % one."""
+    """A row of accuracy.csv. Each interval is half of the 95 % one, and needs a sample."""
 
     name: str
     samples: int
@@ -43,23 +43,25 @@ class AccuracyRecord(TypedDict):
     iou: float | None
 
 
-class TruthRecord(TypedDict):
-    """Agreement with reference labels, after classes were matched to them."""
+ReferenceKind = Literal["sample", "points", "polygons", "raster", "regions"]
 
-    assessment: NotRequired[str]  # one sentence on how accuracy was assessed, for a paper
+
+class TruthRecord(TypedDict):
+    """The one account of a map's reference, from which everything that is shown of it is read.
+
+    Only the kind "sample" has estimates and intervals, and is weighted by area. "points" are those
+    that are no sample of this map. "regions" are annotators' drawings, which have no classes.
+    """
+
+    kind: ReferenceKind
+    assessment: str  # one sentence on how accuracy was assessed, for a paper
+    by_name: bool  # classes were paired with labels by name, and not one to one
     labels: list[str]  # the reference's classes
-    matched_class: list[int | None]  # for each of them, the map's class
-    confusion: list[list[int]]  # a row for each of `labels`, a column for each class 1..k
-    precision: list[float | None]  # for each of `labels`, as are the next three
-    recall: list[float | None]
-    f1: list[float | None]
-    iou: list[float | None]
-    kind: NotRequired[Literal["raster", "points", "polygons"]]
-    by_name: NotRequired[bool]  # classes were paired with labels by name, not for the best fit
-    stands_for: NotRequired[list[int | None]]  # for each class 1..k, its index in `labels`
-    accuracy: NotRequired[list[AccuracyRecord]]
-    overall: NotRequired[float | None]  # the accuracy, weighted by area
-    overall_interval: NotRequired[float | None]
+    confusion: list[list[int]]  # counts: a row for each of `labels`, a column for each class 1..k
+    accuracy: list[AccuracyRecord]  # for each of `labels`, then for each class that has none
+    stands_for: list[int | None]  # for each class 1..k, its index in `accuracy`
+    overall: float | None  # the score `accuracy`
+    overall_interval: float | None
     points: NotRequired[list[list[int]]]  # row, column, index in `labels` and class on the map
 
 

@@ -22,7 +22,7 @@ def write_tables(
     """Write `classes.csv` and, with a reference, `accuracy.csv`. Gives the files."""
     rows, written = class_rows(classes, band_names), [folder / "classes.csv"]
     write_csv(written[0], list(rows[0]), rows)
-    if truth:
+    if truth and truth["accuracy"]:
         written.append(folder / "accuracy.csv")
         write_csv(written[1], _ACCURACY_COLUMNS, truth["accuracy"])
     return written

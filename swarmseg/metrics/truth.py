@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from swarmseg.core.errors import InputError
-from swarmseg.core.raster import Labels
+from swarmseg.core.raster import ArrayLabels, Labels
 from swarmseg.maps.regions.connected import label_regions
 from swarmseg.metrics.case import Agreement, Case
 from swarmseg.metrics.grading import Counts, compare_partitions, grade
@@ -20,7 +20,7 @@ from swarmseg.metrics.overlaps import (
     too_many_values,
     unpack,
 )
-from swarmseg.metrics.records import ClassRecord
+from swarmseg.metrics.records import ClassRecord, TruthRecord
 from swarmseg.metrics.reference import category_names, open_reference, read_annotators
 from swarmseg.metrics.truth_files import is_vector
 
@@ -35,22 +35,29 @@ def compare_with_truth(
     case: Case, path: Path, classes: list[ClassRecord], settings: "Settings"
 ) -> Agreement:
     """Raises `InputError` for a reference that is unreadable, on another grid or not of labels."""
-    labels, info, ignore = case.labels, case.raster.info, settings.truth_ignore
-    if annotators := read_annotators(path, info):
-        return _with_annotators(case, annotators, ignore)
-    if case.named_by:
-        from swarmseg.metrics.field_truth import without
+    if annotators := read_annotators(path, case.raster.info):
+        return _with_annotators(case, annotators, settings.truth_ignore)
+    return grade(count_reference(case, path, settings), classes, case.pairing)
 
-        labels = without(labels, case.named_by, info)
+
+def count_reference(case: Case, path: Path, settings: "Settings") -> Counts:
+    """Count how much of each of the reference's classes lies in each class of the map."""
+    labels, info, ignore = case.labels, case.raster.info, settings.truth_ignore
     if is_vector(path):
+        from swarmseg.io.field_data import read_field_data
         from swarmseg.metrics.field_truth import count_sites
 
-        counts = count_sites(path, settings.class_field, ignore, labels, info)
+        data = read_field_data(path, settings.class_field)
+        counts = count_sites(data, ignore, labels, info, case.named_by)
     else:
+        if case.named_by:
+            from swarmseg.metrics.field_truth import without
+
+            labels = without(labels, case.named_by, info)
         counts = _count_pixels(case, labels, path, ignore)
-    if labels is not case.labels and counts.kind != "points":
+    if case.named_by and counts.kind != "points":
         counts.notes.append("The pixels that named the map do not grade it.")
-    return grade(counts, classes)
+    return counts
 
 
 def _count_pixels(case: Case, labels: Labels, path: Path, ignore: int | str | None) -> Counts:
@@ -95,7 +102,23 @@ def _with_annotators(
             scores.append(compare_partitions(regions[known], segments[known]))
     if not scores:
         raise InputError(_NO_OVERLAP)
-    return Agreement(dict(zip(("pri", "voi"), np.mean(scores, axis=0), strict=True)))
+    record = TruthRecord(
+        kind="regions",
+        assessment=(
+            "The map's connected regions were compared with those that each annotator drew, by "
+            "the probabilistic Rand index and the variation of information."
+        ),
+        by_name=False,
+        labels=[],
+        confusion=[],
+        accuracy=[],
+        stands_for=[],
+        overall=None,
+        overall_interval=None,
+    )
+    shown = ArrayLabels(annotators[0], int(annotators[0].max()))
+    means = dict(zip(("pri", "voi"), np.mean(scores, axis=0), strict=True))
+    return Agreement(means, record, reference=shown)
 
 
 def _without_noise(
