@@ -11,7 +11,7 @@ from swarmseg.core.errors import InputError
 from swarmseg.core.ownership import discard_others, guarding
 from swarmseg.maps.legend import MODEL
 from swarmseg.metrics.classes import measure_classes
-from swarmseg.metrics.records import AccuracyRecord, ClassRecord
+from swarmseg.metrics.records import AccuracyRecord, ClassRecord, TruthRecord
 from swarmseg.metrics.tables import class_rows, write_tables
 from swarmseg.metrics.truth_files import find_truth
 from swarmseg.pipeline import presenting, writing
@@ -74,15 +74,29 @@ class Segmentation:
     @property
     def accuracy(self) -> list[AccuracyRecord]:
         """The rows of accuracy.csv; none without `truth`."""
-        truth = self._evaluation and self._evaluation.truth
-        return truth["accuracy"] if truth else []
+        return self.reference["accuracy"] if self.reference else []
+
+    @property
+    def reference(self) -> TruthRecord | None:
+        """The account of `truth`: its `kind`, `assessment`, `overall` and `overall_interval`."""
+        return self._evaluation.truth if self._evaluation else None
+
+    def sample(
+        self, size: int | None = None, *, margin: float | None = None, seed: int = 0
+    ) -> list[dict[str, Any]]:
+        """Draw the rows that `swarmseg sample` writes. Fill in `class`, and `grade` by them."""
+        from swarmseg.metrics.accuracy_sample import draw_sample
+
+        class_map = self._map
+        names = class_map.legend.names
+        return draw_sample(class_map.labels, class_map.info, names, size, margin, seed)
 
     def plot(self, ax: "Axes | None" = None, title: str = "") -> "Figure":
         """Draw the map with its legend and, if it is georeferenced, a scale bar and north arrow."""
         from matplotlib import pyplot
 
         ax = ax or pyplot.subplots(figsize=(9, 6), layout="constrained")[1]
-        return presenting.draw(self._map, self._classes, title, ax)
+        return presenting.draw(self._map, self._classes, self.reference, title, ax)
 
     def save(
         self,
@@ -103,10 +117,9 @@ class Segmentation:
             writing.write_labels(folder, class_map)
             for name in filter(is_wanted.get, is_wanted):
                 writing.EXTRAS[name](folder, class_map)
-            truth = self._evaluation.truth if self._evaluation else None
-            write_tables(folder, self._classes, truth, class_map.info.band_names)
+            write_tables(folder, self._classes, self.reference, class_map.info.band_names)
             presenting.write_zones(folder, self.zones)
-            presenting.write_figure(folder, class_map, self._classes)
+            presenting.write_figure(folder, class_map, self._classes, self.reference)
 
     def save_model(self, folder: Path) -> Path:
         """Write just the model and its legend, and give the path for the setting `model`."""

@@ -10,6 +10,7 @@ from typing import Any
 from swarmseg.core.errors import RunError
 from swarmseg.core.run import Run
 from swarmseg.core.units import volume_unit
+from swarmseg.metrics.estimates import AreaEstimate, area_estimates, percent
 from swarmseg.workflow.planning.launch import Launch
 from swarmseg.workflow.results.outcome import TARGETS, Outcome, Target
 from swarmseg.workflow.stages.work import StepFailed, Work
@@ -41,6 +42,7 @@ def summarise(launch: Launch, name: str, most: int) -> list[str]:
     if outcome.has_errors(work.plan):
         problems.append("The run failed for these images. The next one tries them again.")
     notes = _notes(work, maps, outcome.warnings)
+    ending = [*_accuracies(maps), *ending]
     room = max(most - len(notes) - len(problems) - len(ending), _LEAST_CLASSES)
     return [*notes, *_classes(work, maps, room), *ending, *problems]
 
@@ -79,8 +81,16 @@ def _notes(work: Work, maps: Facts, warnings: list[str]) -> list[str]:
 
 
 def _classes(work: Work, maps: Facts, room: int) -> list[str]:
-    """A table if one model made all maps, or else a line for each map."""
+    """A table if one model made all maps, or else a line for each map. Estimates come first."""
     scored = {key: facts["classes"] for key, facts in maps.items() if "classes" in facts}
+    estimates = {key: area_estimates(maps[key]["truth"], scored[key]) for key in scored}
+    if any(estimates.values()):
+        lines = []
+        for (image, run), areas in estimates.items():
+            whose = f" of {image}/{run.name}" * (len(maps) > 1)
+            lines += [f"Estimated areas{whose}, with 95% intervals:"] * bool(areas)
+            lines += _estimates(areas)
+        return _shortened(lines, room, "lines, which are in accuracy.csv")
     if len({(work.plan.owner(image), run) for image, run in scored}) == 1:
         return _shortened(_table(list(scored.values())), room, "smaller classes")
     lines = []
@@ -89,6 +99,27 @@ def _classes(work: Work, maps: Facts, room: int) -> list[str]:
         listed = ", ".join(f"{share:.0%}" for share in shares[:8]) + ", ..." * (len(shares) > 8)
         lines.append(f"  {image}/{run.name}: {len(shares)} classes of {listed}")
     return _shortened(lines, room, "maps")
+
+
+def _estimates(areas: list[AreaEstimate]) -> list[str]:
+    width = max((len(area.name) for area in areas), default=0)
+    return [
+        f"{area.numbers[0] if area.numbers else '':>4}  {area.name:<{width}} "
+        f"{area.estimated:>18} {area.unit}  (mapped: {area.mapped})"
+        for area in areas
+    ]
+
+
+def _accuracies(maps: Facts) -> list[str]:
+    """Return a line for each map that was graded, unless there are many."""
+    lines = []
+    for (image, run), facts in maps.items() if len(maps) <= _MOST_MAPS else ():
+        if (truth := facts.get("truth")) and truth["labels"]:
+            accuracy = percent(truth["overall"], truth["overall_interval"])
+            if len(maps) == 1:
+                return [f"Accuracy: {accuracy}. {truth['assessment']}"]
+            lines.append(f"Accuracy of {image}/{run.name}: {accuracy}")
+    return lines
 
 
 def _table(maps: list[list[dict[str, Any]]]) -> list[str]:

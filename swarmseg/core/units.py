@@ -1,4 +1,4 @@
-"""Units for people to read. Tables always hold millilitres."""
+"""Units for people to read. Tables always hold the unit that their heading names."""
 
 
 def volume_unit(total_ml: float) -> tuple[str, float]:
@@ -6,3 +6,8 @@ def volume_unit(total_ml: float) -> tuple[str, float]:
     if total_ml >= 1:
         return "ml", 1
     return ("mm³", 1e3) if total_ml >= 1e-4 else ("µm³", 1e12)
+
+
+def area_unit(total_m2: float) -> tuple[str, float]:
+    """The unit that suits a satellite's or a drone's map, and how many of it a square metre has."""
+    return ("ha", 1e-4) if total_m2 >= 50_000 else ("m²", 1)

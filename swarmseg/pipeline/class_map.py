@@ -19,6 +19,7 @@ from swarmseg.pipeline.fitting import adjusted
 from swarmseg.pipeline.reading import Decoded
 
 if TYPE_CHECKING:
+    from swarmseg.metrics.grading import Counts
     from swarmseg.settings import Settings
 
 
@@ -55,16 +56,21 @@ class ClassMap:
         """Set `labels`, which are computed as they are read. Cleaning keeps files in `scratch`."""
         self.labels = self.legend.apply(label_image(self.model, self.space, self.settings, scratch))
 
-    def score(self, truth: Path | None = None, with_scores: bool = True) -> "metrics.Evaluation":
+    def score(self, truth: Path | None = None, with_scores: bool = True, pairing: dict[str, int] | None = None) -> "metrics.Evaluation":
         """Measure the classes, and judge the map by its image and by the reference `truth`."""
         settings = (
             self.settings if with_scores else self.settings.model_copy(update={"metrics": []})
         )
-        evaluation = metrics.evaluate(self.case(truth), settings)
+        evaluation = metrics.evaluate(replace(self.case(truth), pairing=pairing), settings)
         if (cost := self.search.details.get("cost")) is None:
             return evaluation
         own_objective = {"objective_before": cost, "objective": cost}  # in place of K-means' J
         return replace(evaluation, scores=evaluation.scores | own_objective)
+
+    def count_reference(self, truth: Path) -> "Counts":
+        from swarmseg.metrics.truth import count_reference
+
+        return count_reference(self.case(), truth, self.settings)
 
     def case(self, truth: Path | None = None) -> "metrics.Case":
         return metrics.Case(

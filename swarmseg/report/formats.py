@@ -8,6 +8,8 @@ from urllib.parse import quote
 
 from markupsafe import Markup, escape
 
+from swarmseg.metrics.estimates import percent
+
 MISSING = "\N{EN DASH}"
 DECIMALS = {"psnr": 2} | dict.fromkeys(
     ("ssim", "fsim", "fsimc", "vpc", "vpe", "kappa", "miou", "ari", "pri", "voi"), 3
@@ -37,13 +39,11 @@ def score(value: float | str | None, name: str) -> str:
     return fixed(value, DECIMALS[name]) if name in DECIMALS else number(value, 5)
 
 
-def percent(share: float | None) -> str:
-    """Rounding never turns a little into nothing, or nearly all into all."""
-    if share is None:
-        return MISSING
-    if 0 < share < 0.001:
-        return "<0.1%"
-    return ">99.9%" if 0.999 < share < 1 - 1e-9 else f"{share:.1%}"
+def shown_score(record: Any, name: str) -> str:
+    """Return one of a map's scores, with its interval if it has one."""
+    if name == "accuracy" and record["truth"]:
+        return percent(record["scores"][name], record["truth"]["overall_interval"])
+    return score(record["scores"][name], name)
 
 
 def amount(value: float | None, largest: float) -> str:

@@ -10,7 +10,7 @@ from PIL import Image
 from swarmseg.core.files import replacing
 from swarmseg.core.raster import RasterInfo, Tile
 from swarmseg.model.display import display_colours
-from swarmseg.report.reference import AGREES, DIFFERS, Reference
+from swarmseg.report.reference import AGREES, DIFFERS, Reference, region_colours
 
 if TYPE_CHECKING:
     from swarmseg.metrics import Evaluation
@@ -30,13 +30,18 @@ def write_pictures(
     labels, true = evaluation.label_thumbnail, evaluation.reference_thumbnail
     write_preview(paths["preview"], labels, colours)
     write_picture(paths["picture"], evaluation.thumbnail, evaluation.thumbnail_info)
-    if evaluation.truth and true is not None:
-        paths |= {name: cache / f"{name}.png" for name in ("reference", "differences")}
-        reference, true = Reference(evaluation.truth, evaluation.classes), np.where(labels, true, 0)
-        meant = np.array([0, *(0 if at is None else at + 1 for at in reference.stands_for)])
-        write_preview(paths["reference"], true, reference.colours)
-        verdicts = np.where(true, 1 + (meant[labels] != true), 0)
-        write_preview(paths["differences"], verdicts, [AGREES, DIFFERS])
+    if not evaluation.truth or true is None:
+        return paths
+    paths["reference"], true = cache / "reference.png", np.where(labels, true, 0)
+    if evaluation.truth["kind"] == "regions":
+        write_preview(paths["reference"], true, region_colours(int(true.max())))
+        return paths
+    paths["differences"] = cache / "differences.png"
+    reference = Reference(evaluation.truth, evaluation.classes)
+    meant = np.array([0, *(0 if at is None else at + 1 for at in reference.stands_for)])
+    write_preview(paths["reference"], true, reference.colours)
+    verdicts = np.where(true, 1 + (meant[labels] != true), 0)
+    write_preview(paths["differences"], verdicts, [AGREES, DIFFERS])
     return paths
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+from swarmseg.metrics.estimates import area_estimates
 from swarmseg.metrics.records import ClassRecord, TruthRecord
 
 AGREES, DIFFERS = "#c9d6e6", "#d6263b"
@@ -17,21 +18,20 @@ class Column(NamedTuple):
     """A column of the confusion matrix."""
 
     title: str
+    label: int  # the index of the label that it is right about, or one past the labels
     counts: list[int]  # for each label
 
 
 class Reference:
     def __init__(self, truth: TruthRecord, classes: Sequence[ClassRecord]) -> None:
         self.truth, self.labels = truth, truth["labels"]
-        self.unit = "points" if truth.get("kind") == "points" else "pixels"
+        self.unit = "points" if truth["kind"] in ("sample", "points") else "pixels"
+        self.stands_for, self.estimates = truth["stands_for"], area_estimates(truth, classes)
         self._classes = {each["number"]: each for each in classes}
-        matched = {number: index for index, number in enumerate(truth["matched_class"])}
-        numbers = range(1, len(truth["confusion"][0]) + 1)
-        # For each class from 1, the index of the label that it is right about.
-        self.stands_for = truth.get("stands_for") or [matched.get(number) for number in numbers]
 
-    def classes_for(self, label: int | None) -> list[ClassRecord]:
-        numbers = (n for n, index in enumerate(self.stands_for, 1) if index == label)
+    def classes_for(self, row: int) -> list[ClassRecord]:
+        """Return the map's classes that stand for a row of accuracy.csv."""
+        numbers = (n for n, index in enumerate(self.stands_for, 1) if index == row)
         return [self._classes[number] for number in numbers if number in self._classes]
 
     @cached_property
@@ -47,16 +47,13 @@ class Reference:
 
     @cached_property
     def columns(self) -> list[Column]:
-        """The labels again, in the order of the rows, then each class that stands for none."""
-        groups = [(name, self.classes_for(label)) for label, name in enumerate(self.labels)]
-        groups += [(each["name"], [each]) for each in self.classes_for(None)]
-        confusion = self.truth["confusion"]
-        columns = [
-            Column(title, [sum(row[each["number"] - 1] for each in group) for row in confusion])
-            for title, group in groups
+        """The map's classes under their own names, in the order of their labels."""
+        confusion, rows = self.truth["confusion"], range(len(self.truth["accuracy"]))
+        return [
+            Column(own[0]["name"], at, [sum(row[c["number"] - 1] for c in own) for row in confusion])
+            for at in rows
+            if (own := self.classes_for(at))
         ]
-        n_labels = len(self.labels)
-        return columns[:n_labels] + [each for each in columns[n_labels:] if any(each.counts)]
 
     def dots(self, most: int, as_differences: bool) -> Iterator[tuple[str, str]]:
         """A colour and an SVG path for each kind of point, with the wrong ones on top."""
@@ -67,6 +64,11 @@ class Reference:
             colour = verdict if as_differences else self.colours[label]
             paths[colour] = paths.get(colour, "") + f"M{column} {row}h0"
         return iter(sorted(paths.items(), key=lambda pair: pair[0] == DIFFERS))
+
+
+def region_colours(count: int) -> list[str]:
+    """Return colours that tell an annotator's regions apart."""
+    return [_spare_colour(region, ["#808080"]) for region in range(count)]
 
 
 def _spare_colour(label: int, taken: list[str]) -> str:

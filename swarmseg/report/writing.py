@@ -22,6 +22,7 @@ METRICS_COLUMNS = (
     "run",
     "estimated",
     "variant",
+    "accuracy_interval",
 )
 TRACE_COLUMNS = ("image", "method", "clusters_asked", "seed", "evaluations", "objective", "variant")
 
@@ -58,6 +59,7 @@ def write_metrics(path: Path, records: Sequence[MapRecord]) -> None:
         {
             **record,
             **record["scores"],
+            "accuracy_interval": record["truth"] and record["truth"]["overall_interval"],
             "bands": len(record["band_names"]),
             "estimated": " ".join(record["estimated"]),
         }

@@ -72,6 +72,14 @@ def with_jobs(plan: Plan) -> Plan:
                 found.append(add("optimise", name, "search", alone, searched, pixels))
             mapped = add("refine", name, "label", images, runs, pixels + found, outputs, found)
             add("evaluate", name, "score", images, runs, [*pixels, mapped], truth, found)
+    if plan.graded_together:  # one pairing of classes with labels, from all of a model's maps
+        each = jobs["evaluate"].copy()
+        needs = sorted({need for job in each.values() for need in job.needs})
+        keys = [job.key for job in each.values()]
+        paired = add("evaluate", "pairing", "pair", [], plan.runs, needs, keys)
+        for name, job in each.items():
+            key = digest(job.key, keys)
+            jobs["evaluate"][name] = job._replace(needs=[*job.needs, paired], key=key)
     scored = [("evaluate", name) for name in jobs["evaluate"]]
     shown = {key: value for key, value in plan.settings.items() if key not in Running.model_fields}
     add(

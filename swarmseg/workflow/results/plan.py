@@ -97,6 +97,15 @@ class Plan:
         whole = self.images[owner].whole
         return self._pieces[whole] if whole else [owner]
 
+    @cached_property
+    def graded_together(self) -> list[list[str]]:
+        """For each model that maps several images that have a reference, those images."""
+        by_owner: dict[str | None, list[str]] = {}
+        for image in self.images:
+            if "path" in self.truth.get(image, {}):
+                by_owner.setdefault(self.owner(image), []).append(image)
+        return [images for images in by_owner.values() if len(images) > 1]
+
     def model_folder(self, layout: Layout, owner: str | None, run: Run) -> Path:
         """A model lies beside its map or, if many maps share it, in `models`."""
         if owner and self.has_own_model(owner):

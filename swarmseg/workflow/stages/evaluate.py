@@ -1,12 +1,14 @@
 """Score a map, and make its class table and pictures."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from swarmseg import metrics
-from swarmseg.core.errors import EmptyImageError
+from swarmseg.core.errors import EmptyImageError, InputError
 from swarmseg.core.run import Run
 from swarmseg.maps.legend import LEGEND, MODEL
 from swarmseg.metrics.records import MapRecord, ZoneRecord
@@ -14,21 +16,45 @@ from swarmseg.metrics.tables import write_tables
 from swarmseg.pipeline import presenting
 from swarmseg.report.pictures import pixel_aspect, write_pictures, write_preview
 from swarmseg.workflow.stages.mapped import Mapped
-from swarmseg.workflow.stages.work import Done, Work
+from swarmseg.workflow.stages.work import Done, StepFailed, Work
 
 
-def evaluate(work: Work, image: str, run: Run) -> None:
+def evaluate(work: Work, image: str | None, run: Run) -> None:
+    """The job without images comes first, and pairs the classes of models that made many maps."""
+    if image is None:
+        models = work.plan.graded_together
+        labelled = [work.version("label", each, run) for each in chain(*models)]
+        work.step("pair", None, run, partial(_pair, work, run), labelled, work.plan.truth)
+        return
     mapped = Mapped(work, image, run, "score")
     work.result("label", image, run)
-    scored = work.step("score", image, run, partial(_score, mapped), mapped.version)
+    pairings = work.result("pair", None, run) if work.plan.graded_together else {}
+    pairing = pairings.get(work.plan.owner(image) or "")
+    score = partial(_score, mapped, pairing)
+    scored = work.step("score", image, run, score, mapped.version, pairing)
     if scored["truth_error"]:
         work.outcome.notes.append(f"{image}: {scored['truth_error']}")
 
 
-def _score(mapped: Mapped) -> Done:
+def _pair(work: Work, run: Run) -> Done:
+    """The result has each label's class, by the model's owner."""
+    from swarmseg.metrics.grading import Counts, pair_for_all
+
+    def counts(images: list[str]) -> Iterator[Counts]:
+        for image in images:
+            with suppress(StepFailed, InputError):  # the image's own scoring reports it
+                work.result("label", image, run)
+                class_map = Mapped(work, image, run, "score").written()
+                yield class_map.count_reference(Path(work.plan.truth[image]["path"]))
+
+    models = work.plan.graded_together
+    return Done({work.plan.owner(each[0]) or "": pair_for_all(counts(each)) for each in models})
+
+
+def _score(mapped: Mapped, pairing: dict[str, int] | None) -> Done:
     work, folder, class_map = mapped.work, mapped.folder, mapped.written()
     truth = work.plan.truth.get(mapped.image, {})
-    evaluation = class_map.score(Path(truth["path"]) if "path" in truth else None)
+    evaluation = class_map.score(Path(truth["path"]) if "path" in truth else None, pairing=pairing)
     files = write_tables(folder, evaluation.classes, evaluation.truth, class_map.info.band_names)
     cache = work.folder("score", mapped.image, mapped.run)
     pictures = write_pictures(folder, cache, evaluation, class_map.legend.colours)
@@ -38,7 +64,7 @@ def _score(mapped: Mapped) -> Done:
     if truth_error := truth.get("error") or evaluation.truth_error:
         record["notes"].append(truth_error)
     files += [*pictures.values(), *_describe_pages(mapped), *presenting.write_zones(folder, zones)]
-    files += presenting.write_figure(folder, class_map, evaluation.classes)
+    files += presenting.write_figure(folder, class_map, evaluation.classes, evaluation.truth)
     return Done({"record": record, "truth_error": truth_error}, files)
 
 
@@ -109,5 +135,6 @@ def _record(
     )
     if "reference" in pictures:
         record["reference"] = relative(pictures["reference"])
+    if "differences" in pictures:
         record["differences"] = relative(pictures["differences"])
     return record

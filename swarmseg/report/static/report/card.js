@@ -83,7 +83,7 @@ class Card {
     const parts = [["", found]];
     if (this.beside >= 0) parts.push(["left: ", await this.lookUp(this.maps[this.beside], legendOf(this.beside))]);
     const reference = run.querySelector(".reference img:not(.backdrop)");
-    if (reference) parts.push(["reference: ", await this.lookUp(reference.src, run.querySelectorAll(".key tbody tr"))]);
+    if (reference && run.querySelector(".key")) parts.push(["reference: ", await this.lookUp(reference.src, run.querySelectorAll(".key tbody tr"))]);
     for (const row of legendOf(this.index)) row.classList.toggle("found", Boolean(found?.includes(row)));
     for (const output of outputs) {
       output.replaceChildren(...parts.map(([lead, rows]) => element("span", {}, lead, ...describeRows(rows))));
