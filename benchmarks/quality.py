@@ -40,9 +40,9 @@ def read(path: Path) -> np.ndarray:
 def accuracy(image: Path | np.ndarray, truth: np.ndarray, seeds: int, **settings: Any) -> float:
     """In per cent, at the true number of classes, as a mean over seeds. Truth 0 is unlabelled."""
     known, scores = truth > 0, []
-    names = [str(label) for label in np.unique(truth[known])]
+    k = len(np.unique(truth[known]))
     for seed in range(seeds):
-        labels = swarmseg.segment(image, clusters=len(names), seed=seed, **settings).labels
+        labels = swarmseg.segment(image, clusters=k, seed=seed, **settings).labels
         confusion = contingency_matrix(truth[known], labels[known])
         scores.append(pair_scores(confusion, best_pairs(confusion)))
     return 100 * float(np.mean([score["accuracy"] for score in scores]))

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from swarmseg import metrics
 from swarmseg.core.errors import InputError
+from swarmseg.core.files import Scratch, write_csv
 from swarmseg.core.ownership import discard_others, guarding
 from swarmseg.maps.legend import MODEL
 from swarmseg.metrics.classes import measure_classes
@@ -126,8 +127,14 @@ class Segmentation:
         replace(self._map.named, model=self.model).save(folder)
         return folder / MODEL
 
-    def grade(self, truth: str | Path, image: str | Path = "") -> None:
-        """Compare the map with a reference. The image's path picks it from a folder or a stack."""
+    def grade(self, truth: str | Path | list[dict[str, Any]], image: str | Path = "") -> None:
+        """Compare the map with a reference: a file, or the filled-in rows of `sample`.
+
+        The image's path picks its reference from a folder or a stack.
+        """
+        if isinstance(truth, list):
+            scratch, rows = Scratch(), truth
+            write_csv(truth := scratch.path / "sample.csv", list(rows[0] if rows else ()), rows)
         name = Path(image).name
         found = find_truth(Path(truth), [name], Path(image))[name]
         if isinstance(found, str):
@@ -135,7 +142,7 @@ class Segmentation:
         self._evaluation = self._map.score(found)
         if self._evaluation.truth_error:
             raise InputError(self._evaluation.truth_error)
-        self.notes += self._evaluation.notes
+        self.notes = [*self._map.notes, *self._evaluation.notes]
 
     @cached_property
     def _classes(self) -> list[ClassRecord]:

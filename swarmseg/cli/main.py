@@ -94,8 +94,10 @@ def clean(results: Path) -> None:
 
 @swarmseg.command()
 @click.argument("results", type=_PATH, default="results")
-@click.option("--size", "-n", type=click.IntRange(2, 100_000), help="Points in all; 500 by default.")
-@click.option("--margin", type=float, help="Or the widest 95 % interval to accept, such as 0.03.")
+@click.option(
+    "--size", "-n", type=click.IntRange(2, 100_000), help="Points in all; 500 by default."
+)
+@click.option("--margin", type=float, help="Or a margin of error, such as 0.03 for 3 %.")
 @click.option("--seed", default=0, type=click.IntRange(0), show_default=True)
 def sample(results: Path, size: int | None, margin: float | None, seed: int) -> None:
     """Draw stratified random points to check each map in RESULTS by."""

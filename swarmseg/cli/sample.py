@@ -36,7 +36,8 @@ def sample(results: Path, size: int | None, margin: float | None, seed: int) -> 
             continue
         tables.append(_write(path.parent, rows))
         sizes = Counter(row["stratum"] for row in rows).values()
-        yield f"{tables[-1]}: {len(rows):,} points in {len(sizes)} classes, {min(sizes)} or more each"
+        spread = f"in {len(sizes)} classes, at least {min(sizes)} in each"
+        yield f"{tables[-1]}: {len(rows):,} points {spread}"
     if not tables:
         raise InputError("No map could be sampled.")
     yield "Fill in `class` with what is really at each point. Then run again with truth=THAT_FILE."

@@ -24,7 +24,9 @@ SCORES: dict[str, Score] = {
     "f_squared": Score("F (squared)", "lower", "F from sums of squared distances."),
     "f_prime_squared": Score("F' (squared)", "lower", "F' from sums of squared distances."),
     "q_squared": Score("Q (squared)", "lower", "Q from sums of squared distances."),
-    "accuracy": Score("Accuracy", "higher", "Share of the reference, or of a sampled map, that is right."),
+    "accuracy": Score(
+        "Accuracy", "higher", "Share of the reference, or sampled map, that is right."
+    ),
     "kappa": Score("Kappa", "higher", "Cohen's kappa: accuracy beyond chance; at most 1."),
     "miou": Score("Mean IoU", "higher", "Intersection over union, averaged over true classes."),
     "ari": Score("ARI", "higher", "Adjusted Rand index: 0 by chance, 1 for the same partition."),

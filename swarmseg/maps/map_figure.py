@@ -30,7 +30,7 @@ INK = "#222222"
 _DPI = 300
 _MAP_INCHES = 4.6, 6.0  # the most; with its legend, the figure fits the text of an A4 page
 _LEFT, _BELOW, _RIGHT, _TITLE_LINE = 0.3, 0.78, 0.3, 0.17  # in inches
-_AREA_COLUMN = 62  # in points
+_AREA_COLUMN, _LETTER_WIDTH = 62, 4.8  # in points
 _NEARLY_WHITE = 235 / 255
 _MOST_ENTRIES, _ENTRIES_IN_A_COLUMN = 90, 30
 _STYLE: Any = {
@@ -56,6 +56,14 @@ class Borders(NamedTuple):
     names: dict[str, tuple[float, float]]  # where each zone's name goes
 
 
+class Entry(NamedTuple):
+    """What the legend says of one or more of the map's classes, or of one that the map lacks."""
+
+    numbers: list[int]
+    name: str
+    area: str
+
+
 def draw_map(
     labels: Labels,
     georeference: Georeference,
@@ -64,17 +72,25 @@ def draw_map(
     ax: Axes | None = None,
     areas_m2: Mapping[int, float | None] | None = None,
     borders: Borders | None = None,
+    estimates: Sequence[Entry] = (),
 ) -> Figure:
     """The axes are in the map's CRS, so other layers can be drawn on them.
 
-    `areas_m2` is by class number.
+    `areas_m2` is by class number. A sample's `estimates` take the place of those areas.
     """
     height, width = labels.grid.height, labels.grid.width
     is_placed = bool(georeference.transform)
     placing = georeference if is_placed else Georeference(None, [1, 0, 0, 0, 1, 0])
     place = Place(height, width, placing)
     colours, picture = to_rgba_array(["none", *legend.colours]), _thinned(labels)
-    text = "".join([title, *legend.names, *(borders.names if borders else ())])
+    text = "".join(
+        [
+            title,
+            *legend.names,
+            *(each.name for each in estimates),
+            *(borders.names if borders else ()),
+        ]
+    )
     with _styled({"font.family": _fonts_for(text)}):
         axes = ax or Figure().add_subplot()
         to_map = Affine2D(pixels_to_map(place)) + axes.transData
@@ -100,7 +116,8 @@ def draw_map(
             _draw_margin(axes, placing.crs)
         else:
             axes.set(xticks=[], yticks=[])
-        _draw_legend(axes, legend, areas_m2 or {})
+        key_title = "Estimated areas, with 95% intervals" if estimates else None
+        _draw_legend(axes, legend, estimates or _as_mapped(legend, areas_m2 or {}), key_title)
         if ax is None:
             _fit_figure(axes, np.array([np.ptp(x), np.ptp(y) * float(axes.get_aspect())]))
     return cast(Figure, axes.figure)
@@ -138,10 +155,10 @@ def _fit_figure(axes: Any, sides: np.ndarray) -> None:
     figure = axes.figure
     across, down = sides * (_MAP_INCHES / sides).min()
     key = axes.get_legend().get_window_extent().size / figure.dpi
-    has_areas = any(text.get_gid() == "area" for text in axes.texts)
+    room = max((text.xyann[0] for text in axes.texts if text.get_gid() == "area"), default=0)
     texts = [*axes.texts, *axes.findobj(lambda artist: artist.get_gid() == "title")]
     widest = max(text.get_window_extent().width for text in texts) / figure.dpi
-    width = _LEFT + max(across + key[0] + has_areas * _AREA_COLUMN / 72, widest) + _RIGHT
+    width = _LEFT + max(across + key[0] + room / 72, widest) + _RIGHT
     above = 0.15 + _TITLE_LINE * len(axes.get_title("left").splitlines())
     height = above + max(down + (_BELOW if len(axes.get_xticks()) else 0.15), key[1] + 0.15)
     figure.set_size_inches(width, height)
@@ -179,15 +196,29 @@ def _draw_borders(axes: Axes, borders: Borders, to_map: Transform) -> None:
         axes.text(column, row, textwrap.fill(name, 16, max_lines=2), **style)
 
 
-def _draw_legend(axes: Axes, legend: Legend, areas_m2: Mapping[int, float | None]) -> None:
-    numbers = [number for number, target in enumerate(legend.targets, 1) if target == number]
-    numbers = [number for number in numbers if areas_m2.get(number) != 0]
-    shown = numbers if len(numbers) <= _MOST_ENTRIES else numbers[: _MOST_ENTRIES - 1]
-    patches = [Patch(fc=legend.colours[number - 1], ec=INK, lw=0.4) for number in shown]
-    names = [textwrap.fill(legend.names[number - 1], 24, max_lines=3) for number in shown]
-    if len(shown) < len(numbers):
+def _as_mapped(legend: Legend, areas_m2: Mapping[int, float | None]) -> list[Entry]:
+    total = sum(filter(None, areas_m2.values()))
+    return [
+        Entry([number], legend.names[number - 1], _hectares(area) if area else "")
+        for number in legend.shown
+        if (area := areas_m2.get(number)) != 0
+    ]
+
+
+def _draw_legend(axes: Axes, legend: Legend, entries: Sequence[Entry], title: str | None) -> None:
+    rows = []  # a colour, a name and an area
+    for numbers, name, area in entries:
+        first, *others = [legend.colours[number - 1] for number in numbers] or ["none"]
+        rows.append((first, name if numbers else f"{name} (not mapped)", area))
+        rows += [(colour, name, "as above") for colour in others]
+    shown = rows if len(rows) <= _MOST_ENTRIES else rows[: _MOST_ENTRIES - 1]
+    patches = [Patch(fc=colour, ec=INK, lw=0.4 * (colour != "none")) for colour, _, _ in shown]
+    names = [textwrap.fill(name, 24, max_lines=3) for _, name, _ in shown]
+    if len(shown) < len(rows):
         patches.append(Patch(color="none"))
-        names.append(f"and {len(numbers) - len(shown)} more")
+        names.append(f"and {len(rows) - len(shown)} more")
+    letters = max((len(area) for _, _, area in shown), default=0)
+    room = letters and max(_AREA_COLUMN, 8 + _LETTER_WIDTH * letters)
     n_columns = -(-len(names) // _ENTRIES_IN_A_COLUMN) or 1
     key = axes.legend(
         patches,
@@ -198,8 +229,10 @@ def _draw_legend(axes: Axes, legend: Legend, areas_m2: Mapping[int, float | None
         borderaxespad=0,
         borderpad=0,
         frameon=False,
+        title=title,
+        alignment="left",
         ncols=n_columns,
-        columnspacing=2 + any(areas_m2.values()) * _AREA_COLUMN / _STYLE["font.size"],
+        columnspacing=2 + room / _STYLE["font.size"],
         handlelength=1.6,
         handleheight=1.2,
         handletextpad=0.6,
@@ -208,12 +241,11 @@ def _draw_legend(axes: Axes, legend: Legend, areas_m2: Mapping[int, float | None
     for column in np.array_split(np.arange(len(names)), n_columns):
         texts = [key.get_texts()[index] for index in column]
         widest = max(texts, key=lambda text: text.get_window_extent().width, default=None)
-        for text, number in zip(texts, shown[column[0] :] if texts else [], strict=False):
-            if area := areas_m2.get(number):
+        for text, (_, _, area) in zip(texts, shown[column[0] :] if texts else [], strict=False):
+            if area:
                 beside: Any = {"xycoords": (widest, text), "textcoords": "offset points"}
                 style: Any = {"ha": "right", "va": "center", "zorder": key.zorder + 1}
-                label = _hectares(area)
-                axes.annotate(label, (1, 0.5), (_AREA_COLUMN, 0), gid="area", **beside, **style)
+                axes.annotate(area, (1, 0.5), (room, 0), gid="area", **beside, **style)
 
 
 def _hectares(square_metres: float) -> str:

@@ -53,7 +53,8 @@ def as_sample(
         if not _gives_the_area_of_the_map(sample):
             return None
     is_drawn = sample.sizes > 0
-    missed = design.beyond_points * (sample.sizes[is_drawn] / sample.weights[is_drawn]).min()
+    beyond = design.beyond_points - sample.weights[~is_drawn].sum()
+    missed = beyond * (sample.sizes[is_drawn] / sample.weights[is_drawn]).min()
     return sample if missed <= _MOST_POINTS_MISSED and design.beyond_extent <= _TOLERANCE else None
 
 

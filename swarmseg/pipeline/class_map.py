@@ -56,7 +56,12 @@ class ClassMap:
         """Set `labels`, which are computed as they are read. Cleaning keeps files in `scratch`."""
         self.labels = self.legend.apply(label_image(self.model, self.space, self.settings, scratch))
 
-    def score(self, truth: Path | None = None, with_scores: bool = True, pairing: dict[str, int] | None = None) -> "metrics.Evaluation":
+    def score(
+        self,
+        truth: Path | None = None,
+        with_scores: bool = True,
+        pairing: dict[str, int] | None = None,
+    ) -> "metrics.Evaluation":
         """Measure the classes, and judge the map by its image and by the reference `truth`."""
         settings = (
             self.settings if with_scores else self.settings.model_copy(update={"metrics": []})

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from swarmseg.core.slices import LabelsSlice
-from swarmseg.metrics.records import ClassRecord
+from swarmseg.metrics.estimates import area_estimates
+from swarmseg.metrics.records import ClassRecord, TruthRecord
 from swarmseg.pipeline.class_map import ClassMap
 
 if TYPE_CHECKING:
@@ -44,19 +45,29 @@ def write_zones(folder: Path, rows: list[dict[str, Any]]) -> list[Path]:
 
 
 def draw(
-    class_map: ClassMap, classes: Sequence[ClassRecord], title: str, ax: "Axes | None" = None
+    class_map: ClassMap,
+    classes: Sequence[ClassRecord],
+    truth: TruthRecord | None,
+    title: str,
+    ax: "Axes | None" = None,
 ) -> "Figure":
     """Draw the map, or a volume's middle slice, with its legend and the borders of `area`."""
-    from swarmseg.maps.map_figure import draw_map
+    from swarmseg.maps.map_figure import Entry, draw_map
 
     info = class_map.info
     middle = LabelsSlice(class_map.labels, info.depth // 2, info.slice_height)
     areas = {each["number"]: each["area_m2"] for each in classes}
     lines = _borders(class_map) if class_map.settings.area else None
-    return draw_map(middle, info.georeference, class_map.legend, title, ax, areas, lines)
+    estimates = [
+        Entry(area.numbers, area.name, f"{area.estimated} {area.unit}")
+        for area in area_estimates(truth, classes)
+    ]
+    return draw_map(middle, info.georeference, class_map.legend, title, ax, areas, lines, estimates)
 
 
-def write_figure(folder: Path, class_map: ClassMap, classes: Sequence[ClassRecord]) -> list[Path]:
+def write_figure(
+    folder: Path, class_map: ClassMap, classes: Sequence[ClassRecord], truth: TruthRecord | None
+) -> list[Path]:
     """Unless the setting `figure` says otherwise, only a georeferenced map gets one."""
     is_wanted = class_map.settings.figure
     if not (class_map.info.georeference.transform if is_wanted is None else is_wanted):
@@ -65,7 +76,7 @@ def write_figure(folder: Path, class_map: ClassMap, classes: Sequence[ClassRecor
 
     warnings.filterwarnings("ignore", "Glyph .* missing from font")  # the figure shows it plainly
     paths = [folder / "figure.png", folder / "figure.pdf"]
-    map_figure.write_figure(draw(class_map, classes, class_map.image.name), paths)
+    map_figure.write_figure(draw(class_map, classes, truth, class_map.image.name), paths)
     return paths
 
 

@@ -50,7 +50,9 @@ class Reference:
         """The map's classes under their own names, in the order of their labels."""
         confusion, rows = self.truth["confusion"], range(len(self.truth["accuracy"]))
         return [
-            Column(own[0]["name"], at, [sum(row[c["number"] - 1] for c in own) for row in confusion])
+            Column(
+                own[0]["name"], at, [sum(row[c["number"] - 1] for c in own) for row in confusion]
+            )
             for at in rows
             if (own := self.classes_for(at))
         ]

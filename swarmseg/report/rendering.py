@@ -26,6 +26,7 @@ def environment() -> Environment:
         number=formats.number,
         fixed=formats.fixed,
         score=formats.score,
+        shown_score=formats.shown_score,
         link=formats.link,
         percent=formats.percent,
         amount=formats.amount,

@@ -8,12 +8,17 @@ from scipy.io import loadmat
 from skimage.metrics import variation_of_information
 from sklearn import metrics
 
-from swarmseg.metrics.grading import best_pairs, compare_partitions, pair_scores
+from swarmseg.metrics.grading import Counts, compare_partitions, grade
 from tests.metrics.cases import judge, make_case
 
 
 def match_classes(confusion, names):
-    return pair_scores(confusion, names, best_pairs(confusion))
+    classes = [
+        {"number": number, "name": f"class {number}", "pixels": pixels, "area_m2": None}
+        for number, pixels in enumerate(confusion.sum(axis=0), 1)
+    ]
+    agreement = grade(Counts("raster", names, confusion), classes)
+    return agreement.scores, agreement.record
 
 
 @given(st.integers(2, 5), st.integers(1, 5), st.integers(0, 1000))
@@ -25,7 +30,7 @@ def test_matched_scores_equal_scikit_learn(n_true, k, seed):
     scores, record = match_classes(confusion, list("abcde"[:n_true]))
 
     best = max((np.array(order)[mapped] == true).mean() for order in permutations(range(5)))
-    meaning = {number: row for row, number in enumerate(record["matched_class"])}
+    meaning = dict(enumerate(record["stands_for"], 1))
     predicted = [meaning.get(number, -1) for number in mapped + 1]
     rows = {"labels": range(n_true), "zero_division": 0}
     assert scores == pytest.approx(
@@ -37,7 +42,8 @@ def test_matched_scores_equal_scikit_learn(n_true, k, seed):
         }
     )
     precision, recall, f1, _ = metrics.precision_recall_fscore_support(true, predicted, **rows)
-    ours = [[each or 0 for each in record["precision"]], record["recall"], record["f1"]]
+    keys = "users_accuracy", "producers_accuracy", "dice"
+    ours = [[row[key] or 0 for row in record["accuracy"][:n_true]] for key in keys]
     np.testing.assert_allclose(ours, [precision, recall, f1])
 
 

@@ -59,7 +59,7 @@ def test_every_form_of_labels_gives_the_same_confusion(tmp_path, name):
     assert evaluation.truth_error is None
     expected = confusion_matrix(TRUE[LABELS > 0], LABELS[LABELS > 0] - 1)
     assert evaluation.truth["confusion"] == expected.tolist()
-    assert evaluation.truth["matched_class"] == [3, 1, 2]
+    assert evaluation.truth["stands_for"] == [1, 2, 0]
     assert evaluation.scores["accuracy"] == pytest.approx(ACCURACY)
 
 
@@ -103,10 +103,10 @@ def test_the_nodata_of_the_reference_is_left_out(tmp_path):
 def test_the_noise_of_jpeg_makes_no_classes(tmp_path, mask):
     Image.fromarray(mask).save(tmp_path / "a.jpg", quality=80)
     evaluation = against(tmp_path / "a.jpg")
-    assert evaluation.truth["matched_class"] == [3, 1, 2]
+    assert evaluation.truth["stands_for"] == [1, 2, 0]
     assert evaluation.scores["accuracy"] == pytest.approx(ACCURACY, abs=0.01)
     assert "noisy" in evaluation.notes[0]
-    assert against(tmp_path / "a.jpg", truth_ignore="0,0,0").truth["matched_class"] == [1, 2]
+    assert against(tmp_path / "a.jpg", truth_ignore="0,0,0").truth["stands_for"] == [0, 1, 2]
 
 
 def test_noise_is_found_in_a_lossless_file_too(tmp_path):

@@ -6,6 +6,7 @@ import numpy as np
 
 from swarmseg.core.raster import Tile
 from swarmseg.core.run import Run
+from swarmseg.metrics.grading import Counts, grade
 from swarmseg.report.pictures import write_picture, write_preview
 from tests.rasters import MemoryRaster, stripes
 
@@ -82,15 +83,8 @@ def study(methods, images=("a.png",), ks=(3,), n_seeds=8):
 
 
 def truth(labels=("water", "land")):
-    return {
-        "labels": list(labels),
-        "matched_class": [1, 3],
-        "confusion": [[300, 41, 0], [0, 283, 400]],
-        "precision": [1.0, 1.0],
-        "recall": [300 / 341, 400 / 683],
-        "f1": [600 / 641, 800 / 1083],
-        "iou": [300 / 341, 400 / 683],
-    }
+    counts = Counts("raster", list(labels), np.array([[300, 41, 0], [0, 283, 400]]))
+    return grade(counts, record()["classes"]).record
 
 
 def read_rows(path):

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 from sklearn.metrics import r2_score
 
-from swarmseg.metrics.records import AccuracyRecord
 from swarmseg.report import cards
 from swarmseg.report.cards import choose_runs
 from swarmseg.report.classes import explained_variance
@@ -135,25 +134,18 @@ def test_a_card_links_its_files_and_says_when_its_pictures_are_reduced(report, t
         assert f'href="./{path}"' in page
 
 
-def test_the_confusion_matrix_has_the_labels_on_both_axes():
-    reference = Reference(truth(), record()["classes"])
-    assert reference.columns == [("water", [300, 0]), ("land", [0, 400]), ("class 2", [41, 283])]
+def test_the_confusion_matrix_names_the_classes_as_the_map_does(report):
+    columns = Reference(truth(("14", "8")), record()["classes"]).columns
+    assert columns == [
+        ("class 1", 0, [300, 0]),
+        ("class 3", 1, [0, 400]),
+        ("class 2", 2, [41, 283]),
+    ]
     by_name = Reference(truth() | {"stands_for": [0, 1, 1]}, record()["classes"])
-    assert by_name.columns == [("water", [300, 0]), ("land", [41, 683])]
-
-
-def test_estimated_areas_come_with_their_intervals_and_the_caveat(report):
-    row = dict.fromkeys(AccuracyRecord.__annotations__, 0.5)
-    row |= {"name": "land", "mapped_ha": 750.0, "estimated_ha": 612.5, "interval_ha": 48.25}
-    judged = truth() | {
-        "kind": "points",
-        "accuracy": [row],
-        "overall": 0.8,
-        "overall_interval": 0.03,
-    }
-    page = report([scene(truth=judged)])
-    for shown in ("612.5 <small>± 48.2", "80.0%</b> <small>± 3.0", "probability sample"):
-        assert shown in page
+    assert [column.counts for column in by_name.columns] == [[300, 0], [41, 683]]
+    page = report([record(truth=truth(("14", "8")))])
+    assert "paired one to one" in page
+    assert "±" not in page.partition("Agreement with the reference")[2].partition("</table>")[0]
 
 
 def test_only_wrong_points_are_marked_as_differing():
