@@ -23,6 +23,7 @@ from swarmseg.core.files import replacing
 from swarmseg.core.parallel import map_local
 from swarmseg.core.raster import Georeference, Labels
 from swarmseg.core.tiles import Window
+from swarmseg.core.units import area_unit
 from swarmseg.io.placing import Place, corners, pixels_to_map
 from swarmseg.maps.legend import Legend
 
@@ -199,7 +200,7 @@ def _draw_borders(axes: Axes, borders: Borders, to_map: Transform) -> None:
 def _as_mapped(legend: Legend, areas_m2: Mapping[int, float | None]) -> list[Entry]:
     total = sum(filter(None, areas_m2.values()))
     return [
-        Entry([number], legend.names[number - 1], _hectares(area) if area else "")
+        Entry([number], legend.names[number - 1], _area(area, total) if area else "")
         for number in legend.shown
         if (area := areas_m2.get(number)) != 0
     ]
@@ -248,11 +249,10 @@ def _draw_legend(axes: Axes, legend: Legend, entries: Sequence[Entry], title: st
                 axes.annotate(area, (1, 0.5), (room, 0), gid="area", **beside, **style)
 
 
-def _hectares(square_metres: float) -> str:
-    hectares = square_metres / 10_000
-    if hectares < 0.1:
-        return f"{square_metres:.3g} m²"
-    return f"{hectares:,.{(hectares < 100) + (hectares < 10)}f} ha"
+def _area(square_metres: float, total_m2: float) -> str:
+    unit, factor = area_unit(total_m2 if square_metres >= 1000 else 0)
+    size = square_metres * factor
+    return f"{size:,.{(size < 100) + (size < 10)}f} {unit}" if size >= 0.1 else f"{size:.2g} m²"
 
 
 def _draw_margin(axes: Axes, wkt: str) -> None:

@@ -103,7 +103,6 @@ def test_the_intervals_cover_the_truth_93_to_99_times_in_100(case):
                     hits[row["name"], value].append(abs(row[value] - right) <= row[interval])
     # A figure that the map has exactly right is always covered, so those were left out.
     coverage = {figure: np.mean(each) for figure, each in hits.items()}
-    print(case.__name__, {k: round(float(v), 3) for k, v in coverage.items()}, n_flawless, np.mean([*coverage.values()]))
     assert min(coverage.values()) >= 0.93, coverage
     assert 0.93 <= np.mean([*coverage.values()]) <= 0.99, coverage
     assert 0.93 <= coverage["water", "estimated_ha"] <= 0.99

@@ -11,7 +11,6 @@ from PIL import Image
 from scipy.io import savemat
 
 import swarmseg
-from tests.field_data import write_points
 from tests.workflows import UTM, Project, call, rules_run, write_image
 
 STRIPES = np.tile(np.repeat(np.uint8([0, 1, 2]), [20, 30, 50]), (100, 1))
@@ -34,7 +33,9 @@ def assert_shows(text, values, factor=1):
     numbers = re.findall(r"\d[\d,]*(?:\.\d+)?", text)
     for number, value in zip(numbers, values, strict=True):
         step = 0.1 ** len(number.partition(".")[2])
-        assert float(number.replace(",", "")) == pytest.approx(factor * float(value), abs=step / 1.99)
+        assert float(number.replace(",", "")) == pytest.approx(
+            factor * float(value), abs=step / 1.99
+        )
 
 
 def test_the_page_console_figure_tables_and_python_agree_on_a_sample(tmp_path):
@@ -62,7 +63,9 @@ def test_the_page_console_figure_tables_and_python_agree_on_a_sample(tmp_path):
     in_legend = {row[1]: row[2:] for row in cells(page, "legend")}
     assert [row["name"] for row in table] == ["crop", "forest", "road", "water"]
     assert float(table[0]["estimated_ha"]) + float(table[0]["interval_ha"]) < 20  # mapped: 50
-    for row, shown, own, drawn in zip(table, cells(page, "agreement"), result.accuracy, in_figure, strict=True):
+    for row, shown, own, drawn in zip(
+        table, cells(page, "agreement"), result.accuracy, in_figure, strict=True
+    ):
         name, estimate, mapped, users, producers, dice, iou = shown
         assert name == row["name"]
         assert {key: "" if value is None else str(value) for key, value in own.items()} == row
@@ -79,7 +82,9 @@ def test_the_page_console_figure_tables_and_python_agree_on_a_sample(tmp_path):
     assert_shows(headline, [scores["accuracy"], scores["accuracy_interval"]], 100)
     assert f"The accuracy is <b>{headline}</b>" in page
     assert f"Accuracy: {headline}. {result.reference['assessment']}" in " ".join(console.split())
-    by_area = sum(float(row["mapped_ha"]) * float(row["users_accuracy"] or 0) for row in table) / 100
+    by_area = (
+        sum(float(row["mapped_ha"]) * float(row["users_accuracy"] or 0) for row in table) / 100
+    )
     assert result.scores["accuracy"] == float(scores["accuracy"]) == pytest.approx(by_area)
     assert result.reference["kind"] == "sample"
     assert "hold only" not in page + console
