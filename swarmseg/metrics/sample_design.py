@@ -9,7 +9,8 @@ from swarmseg.metrics.accuracy import StratifiedSample, Z
 _TOLERANCE = 0.01  # the share of a map that its sample may miss, as grids and masks differ a little
 # Random points leave ground that should hold so many of them outside their bounds once in 2,000.
 _MOST_POINTS_MISSED = 14
-_MOST_DEVIATIONS = 4.5
+_MOST_DEVIATIONS = 4.5  # standard errors
+_MOST_UNKNOWN = 0.25  # the share of a map that may lie in strata with fewer than two points
 
 
 class Strata(NamedTuple):
@@ -52,10 +53,12 @@ def as_sample(
         sample = StratifiedSample(indices, mapped, true, np.ones(len(true)), weights, in_strata)
         if not _gives_the_area_of_the_map(sample):
             return None
+    if sample.weights @ sample.is_unknown > _MOST_UNKNOWN or design.beyond_extent > _TOLERANCE:
+        return None
     is_drawn = sample.sizes > 0
     beyond = design.beyond_points - sample.weights[~is_drawn].sum()
     missed = beyond * (sample.sizes[is_drawn] / sample.weights[is_drawn]).min()
-    return sample if missed <= _MOST_POINTS_MISSED and design.beyond_extent <= _TOLERANCE else None
+    return sample if missed <= _MOST_POINTS_MISSED else None
 
 
 def _are_its_classes(strata: Strata, classes: np.ndarray, sizes: np.ndarray) -> bool:

@@ -79,7 +79,7 @@ def points(tmp_path):
 
 def test_a_named_map_is_judged_by_its_names_and_another_by_the_best_pairs(points):
     assert graded(points).scores["accuracy"] == 1
-    assert graded(points, ["forest", "water", "crop"]).scores["accuracy"] == pytest.approx(0.5)
+    assert graded(points, ["forest", "water", "crop"]).scores["accuracy"] == 0.25
     assert graded(points, ["class 1", "class 2", "class 3"]).scores["accuracy"] == 1
     twice = graded(points, ["water", "crop", "crop"])
     assert column(twice.truth, "mapped_ha") == pytest.approx([20, 0, 4])

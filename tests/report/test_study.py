@@ -91,7 +91,10 @@ def test_bold_is_the_best_mean_even_where_another_method_has_the_best_rank():
 
 
 def test_each_reference_class_has_its_dice_and_iou():
-    records = [record(seed=n, truth=truth() | {"f1": [f1, 0.5]}) for n, f1 in enumerate((0.6, 0.8))]
+    records = [record(seed=seed, truth=truth()) for seed in range(2)]
+    for each, dice in zip(records, (0.6, 0.8), strict=True):
+        water, land, _ = each["truth"]["accuracy"]
+        water["dice"], land["dice"] = dice, 0.5
     water, land = study_tables(find_contests(records))[-1].rows
     assert (water["class"], water["dice"], land["iou"]) == ("water", pytest.approx(0.7), 400 / 683)
 

@@ -165,11 +165,9 @@ class Contest:
         found: dict[str, dict] = {method: {} for method in self.by_method}
         for record in self.records:
             if truth := record.get("truth"):
-                for label, dice, iou in zip(
-                    truth["labels"], truth["f1"], truth["iou"], strict=True
-                ):
-                    seeds = found[self.rival(record)].setdefault((record["image"], label), [])
-                    seeds.append((dice or 0.0, iou or 0.0))
+                for row in truth["accuracy"][: len(truth["labels"])]:
+                    seeds = found[self.rival(record)].setdefault((record["image"], row["name"]), [])
+                    seeds.append((row["dice"] or 0.0, row["iou"] or 0.0))
         return found
 
     @cached_property

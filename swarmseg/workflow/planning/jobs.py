@@ -73,13 +73,13 @@ def with_jobs(plan: Plan) -> Plan:
             mapped = add("refine", name, "label", images, runs, pixels + found, outputs, found)
             add("evaluate", name, "score", images, runs, [*pixels, mapped], truth, found)
     if plan.graded_together:  # one pairing of classes with labels, from all of a model's maps
-        each = jobs["evaluate"].copy()
-        needs = sorted({need for job in each.values() for need in job.needs})
-        keys = [job.key for job in each.values()]
+        scoring = jobs["evaluate"].copy()
+        needs = sorted({need for each in scoring.values() for need in each.needs})
+        keys = digest([each.key for each in scoring.values()])
         paired = add("evaluate", "pairing", "pair", [], plan.runs, needs, keys)
-        for name, job in each.items():
-            key = digest(job.key, keys)
-            jobs["evaluate"][name] = job._replace(needs=[*job.needs, paired], key=key)
+        for name, each in scoring.items():
+            key = digest(each.key, keys)
+            jobs["evaluate"][name] = each._replace(needs=[*each.needs, paired], key=key)
     scored = [("evaluate", name) for name in jobs["evaluate"]]
     shown = {key: value for key, value in plan.settings.items() if key not in Running.model_fields}
     add(
