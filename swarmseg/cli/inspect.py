@@ -79,6 +79,8 @@ def _describe(header: "readers.Surveyed", raster: ImageRaster, settings: Setting
     if info.volume:
         edges = " x ".join(f"{edge:.4g}" for edge in info.volume.voxel_mm or ())
         yield f"voxel: {edges} mm" if edges else "voxel: of unknown size"
+    elif metres := info.georeference.pixel_metres:
+        yield f"pixel: {metres[0] * 1e6:.4g} x {metres[1] * 1e6:.4g} µm"
     else:
         yield f"CRS: {_placement(info.georeference)}"
     if header.whole and settings.model == "auto":

@@ -24,6 +24,7 @@ class Georeference:
     gcps: list[list[float]] = field(default_factory=list)  # row, column, x, y, z
     gcp_crs: str | None = None
     rpcs: dict[str, str] = field(default_factory=dict)  # GDAL's RPC metadata
+    pixel_metres: list[float] | None = None  # a pixel's width and height under a microscope
 
     @property
     def is_placed(self) -> bool:
@@ -59,6 +60,13 @@ class Volume:
         """Whether its rows run forward or up, as most NIfTI files' do."""
         _, forward, up = np.array(self.affine)[:, 1] if self.affine else np.zeros(3)
         return bool(max(forward, up, key=abs) > 0)
+
+    @property
+    def is_sheared(self) -> bool:
+        """Whether each slice is shifted sideways from the last, as by a tilted gantry."""
+        edges = np.array(self.affine)[:, :3] if self.affine else np.eye(3)
+        edges = edges / np.linalg.norm(edges, axis=0)
+        return bool(np.abs(edges[:, 2] @ edges[:, :2]).max() > 1e-3)
 
     @property
     def voxel_ml(self) -> float | None:

@@ -44,6 +44,8 @@ class PixelAreas:
 
 def pixel_areas(georeference: Georeference, height: int, width: int) -> PixelAreas | None:
     """The areas of a whole grid, or None if it lacks a transform or a CRS with a known unit."""
+    if georeference.pixel_metres:
+        return PixelAreas.all_equal(float(np.prod(georeference.pixel_metres)))
     if not georeference.crs or not georeference.transform:
         return None
     a, b, left, d, e, _ = georeference.transform

@@ -45,6 +45,14 @@ def bands_of(colours: Iterable[str]) -> list[Band]:
     return [Band(colour=colour) for colour in colours]
 
 
+class Lookup(NamedTuple):
+    """The values that stored whole numbers stand for."""
+
+    first: int  # the stored number of the first entry
+    values: bytes
+    dtype: str
+
+
 @dataclass
 class Header:
     """What a file says of an image, as it is stored."""
@@ -60,6 +68,7 @@ class Header:
     palette: np.ndarray | None = None  # (n, 4) uint8, red to alpha, for the first band
     palette_is_for_display: bool = False  # the first band holds intensities all the same
     zero_is_white: bool = False
+    lookup: Lookup | None = None
     orientation: int = 1  # as in EXIF and TIFF
     transparent: list[float] | None = None  # a pixel with this value in every band is hidden
     has_mask: bool = False

@@ -120,16 +120,25 @@ def write_cog(
         spool = Spool(scratch)
         blocks = compress_blocks(pyramid, read, tiles, spool, f"Writing {path.name}")
         with partial.open("wb") as file:
-            file.write(_point_at(blocks, empty_file(pyramid, nodata, palette, tags)))
+            file.write(
+                _point_at(
+                    blocks, empty_file(pyramid, nodata, palette, tags, georeference.pixel_metres)
+                )
+            )
             file.writelines(spool.get_each(chain(*reversed(blocks))))
     _write_aux_xml(path, [*beside, *auxiliary])
 
 
 def empty_file(
-    pyramid: Pyramid, nodata: int, palette: np.ndarray | None, tags: list[Tag]
+    pyramid: Pyramid,
+    nodata: int,
+    palette: np.ndarray | None,
+    tags: list[Tag],
+    pixel_metres: list[float] | None = None,
 ) -> io.BytesIO:
     """A TIFF with every level's directory and no pixels."""
     file = io.BytesIO()
+    per_centimetre = 0.01 / np.array(pixel_metres) if pixel_metres else None
     bands = (pyramid.n_bands,) if pyramid.n_bands > 1 else ()
     with tifffile.TiffWriter(file, bigtiff=pyramid.needs_bigtiff) as tiff:
         for depth, level in enumerate(pyramid.levels):
@@ -146,6 +155,8 @@ def empty_file(
                 predictor=pyramid.predictor,
                 subfiletype=1 if depth else 0,
                 extratags=[(_GDAL_NODATA, "s", 0, str(nodata), False), *([] if depth else tags)],
+                resolution=None if per_centimetre is None else tuple(per_centimetre / 2**depth),
+                resolutionunit="centimeter" if pixel_metres else None,
                 metadata=None,
                 software="swarmseg",
             )
@@ -173,7 +184,7 @@ def _encode_georeference(
 
     With them come the `.aux.xml` entries for what tags cannot hold, such as a rotated pole.
     """
-    if georeference == Georeference():
+    if georeference == Georeference(pixel_metres=georeference.pixel_metres):
         return [], []
     sample, sidecar = scratch / "sample.tif", scratch / "sample.tif.aux.xml"
     with plainly_named(scratch) as link:

@@ -94,6 +94,11 @@ def _nifti_header(grid: Grid, volume: Volume, dtype: np.dtype, n_bands: int = 1)
     if not layout:  # from DICOM
         affine = np.vstack([np.array(volume.affine), [0, 0, 0, 1]])
         header.set_sform(affine, "scanner")
+        if volume.is_sheared:  # a qform has right angles, so it keeps the slices' own plane
+            step, normal = affine[:3, 2], np.cross(*affine[:3, :2].T)
+            step[:] = (
+                normal * np.sign(normal @ step) * np.linalg.norm(step) / np.linalg.norm(normal)
+            )
         header.set_qform(affine, "scanner")
         header.set_xyzt_units("mm")
     # Programs differ on which of a NIfTI file's two affines holds, so both are repeated.

@@ -4,6 +4,7 @@ import pickle
 
 import dask.array
 import numpy as np
+import pyproj
 import pytest
 import rasterio.shutil
 import scipy.io
@@ -211,3 +212,17 @@ def test_an_array_of_any_library_is_read_bands_last(wrap):
 def test_an_array_that_is_no_image_is_refused(array):
     with pytest.raises(InputError):
         readers.ArrayRaster(array, Settings())
+
+
+@pytest.mark.parametrize(
+    "limits", [{"valid_range": [10, 150]}, {"valid_min": 10, "valid_max": 150}]
+)
+def test_a_cf_store_has_its_valid_range_and_a_grid_mapping_without_wkt(tmp_path, limits):
+    pixels, crs = noise(8, 9, dtype=np.int16), pyproj.CRS("EPSG:32633")
+    mapping = {key: value for key, value in crs.to_cf().items() if key != "crs_wkt"}
+    variable = ("y", "x"), pixels, limits | {"grid_mapping": "crs"}
+    places = {"y": 4e6 - 10 * np.arange(8), "x": 5e5 + 10 * np.arange(9)}
+    store = xarray.Dataset({"height": variable, "crs": ((), 0, mapping)}, places)
+    store.to_zarr(tmp_path / "a.zarr", consolidated=False)
+    np.testing.assert_array_equal(read(tmp_path / "a.zarr").valid, (pixels >= 10) & (pixels <= 150))
+    assert pyproj.CRS(open_file(tmp_path / "a.zarr").info.georeference.crs).to_epsg() == 32633

@@ -1,12 +1,14 @@
 import shutil
 
 import imagecodecs
+import nibabel
 import numpy as np
 import pydicom
 import pytest
 from pydicom import uid
 from pydicom.encaps import encapsulate
 
+from swarmseg import segment
 from swarmseg.core.errors import InputError
 from tests.io.readers.helpers import images_in, noise, open_file, read, whole, write
 from tests.volumes import TURN, dicom_slice, phantom, save_dicom, write_series
@@ -150,3 +152,78 @@ def test_no_damage_brings_a_patients_details_into_a_message(tmp_path, caplog, re
     said = " ".join([*messages, caplog.text, *(str(warning.message) for warning in recwarn)])
     assert "zyxwv" not in said.lower()
     assert "19010203" not in said
+
+
+@pytest.fixture
+def real(shared_data):
+    return shared_data / "products" / "dicom"
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_siemens_mosaic_is_cut_and_placed_as_nibabel_does(real):
+    from nibabel.nicom.dicomwrappers import wrapper_from_file
+
+    assert [entry.height for entry in images_in(real / "siemens_mosaic").values()] == [35 * 64] * 2
+    for path in (real / "siemens_mosaic").iterdir():
+        raster, theirs = open_file(path), wrapper_from_file(path)
+        voxels = whole(raster).pixels.reshape(35, 64, 64)
+        np.testing.assert_array_equal(voxels, theirs.get_data().transpose(2, 0, 1))
+        expected = theirs.affine[:3, [1, 0, 2, 3]] * [[-1], [-1], [1]]
+        np.testing.assert_allclose(raster.info.volume.affine, expected, atol=1e-3)
+
+
+def test_a_mosaic_without_its_layout_is_refused(tmp_path):
+    write_series(tmp_path, phantom((1, 8, 8))[0], ImageType=["ORIGINAL", "PRIMARY", "MOSAIC"])
+    with pytest.raises(InputError, match="mosaic"):
+        open_file(tmp_path)
+
+
+def test_monochrome1_is_inverted_and_a_modality_table_is_applied(real):
+    stored = pydicom.dcmread(real / "RG3_J2KI.dcm").pixel_array
+    np.testing.assert_array_equal(read(real / "RG3_J2KI.dcm").pixels[0], 1023 - stored)
+    file = pydicom.dcmread(real / "mlut_18.dcm")
+    table = np.array(file.ModalityLUTSequence[0].LUTData)
+    np.testing.assert_array_equal(read(file.filename).pixels[0], table[file.pixel_array + 2048])
+    np.testing.assert_array_equal(read(file.filename, palette="values").pixels[0], file.pixel_array)
+
+
+def test_values_with_units_are_not_inverted_for_display(tmp_path):
+    voxels, display = phantom()[0], {"PhotometricInterpretation": "MONOCHROME1"}
+    write_series(tmp_path, voxels, Modality="PT", RescaleSlope=0.5, **display)
+    np.testing.assert_array_equal(in_units(tmp_path), np.vstack(voxels) / 2)
+
+
+def test_an_enhanced_ct_keeps_the_order_of_its_frames(real):
+    path = real / "eCT_Supplemental.dcm"
+    raster = open_file(path)
+    np.testing.assert_array_equal(
+        whole(raster).pixels[0], np.vstack(pydicom.dcmread(path).pixel_array)
+    )
+    assert raster.info.offset == [-1024]
+    expected = [[0.388672, 0, 0, -99.5], [0, -0.388672, 0, 301.5], [0, 0, 10, -159]]
+    np.testing.assert_allclose(raster.info.volume.affine, expected)
+
+
+@pytest.mark.parametrize("heights", [[0, 4, 8, 13.5, 20.5, 27.5], [0, 4, 8, 12, 20, 28]])
+def test_a_scan_whose_slices_get_thicker_is_refused_and_not_split(tmp_path, heights):
+    place = {"ImagePositionPatient": lambda index: [0, 0, heights[index]]}
+    write_series(tmp_path, phantom()[0], SliceThickness=lambda i: 4 + 3 * (i > 2), **place)
+    with pytest.raises(InputError, match="no even grid"):
+        open_file(tmp_path)
+
+
+def test_two_reconstructions_in_one_series_are_two_volumes(tmp_path):
+    write_series(tmp_path, phantom()[0])
+    write_series(tmp_path, phantom()[0][:3], (0, 0, 5), name="thick{}", SliceThickness=5)
+    assert sorted(entry.height // 20 for entry in images_in(tmp_path).values()) == [3, 6]
+
+
+def test_a_tilted_gantrys_map_has_the_shear_and_a_qform_in_the_slices_plane(tmp_path):
+    write_series(tmp_path / "ct", phantom()[0], ImageOrientationPatient=[1, 0, 0, 0, 0.8, -0.6])
+    result = segment(tmp_path / "ct", clusters=3)
+    result.save(tmp_path / "map")
+    header = nibabel.load(tmp_path / "map" / "labels.nii.gz").header
+    np.testing.assert_allclose(header.get_sform()[:3, 2], [0, 0, 2.5], atol=1e-5)
+    np.testing.assert_allclose(header.get_qform()[:, :2], header.get_sform()[:, :2], atol=1e-5)
+    np.testing.assert_allclose(header.get_qform()[:3, 2], [0, -1.5, 2], atol=1e-5)
+    assert "tilted" in " ".join(result.notes)

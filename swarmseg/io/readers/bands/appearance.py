@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from swarmseg.core.tiles import Window
-from swarmseg.io.readers.decoder import CMYK, RGB, Band, Decoded, Decoder, Header, bands_of
+from swarmseg.io.readers.decoder import CMYK, RGB, Band, Decoded, Decoder, Header, Lookup, bands_of
 from swarmseg.io.readers.pixels.valid_pixels import NodataSetting, chosen_nodata
 
 _RGB_BANDS = bands_of(RGB)
@@ -15,6 +15,8 @@ _SHORTEST_RAMP, _LARGEST_STEP = 64, 16
 
 def in_colours(decoder: Decoder, nodata: NodataSetting, palette: str) -> Decoder:
     header = decoder.header
+    if header.lookup and palette != "values":
+        return _LookedUp(decoder, header.lookup, nodata)
     if header.zero_is_white:
         return _Inverted(decoder, nodata)
     if header.palette is not None and (
@@ -105,6 +107,21 @@ class _Inverted(_Recoloured):
     def _recolour(self, stored: np.ndarray) -> Decoded:
         white = 2 ** (self.header.bits or 8 * stored.itemsize) - 1
         return Decoded(white - stored, None if self._nodata is None else stored[0] != self._nodata)
+
+
+class _LookedUp(_Recoloured):
+    def __init__(self, stored: Decoder, lookup: Lookup, nodata: NodataSetting) -> None:
+        band = stored.header.bands[0]
+        note = "Its values are inverted or looked up, as it says. `palette=values` keeps them."
+        super().__init__(stored, 1, [replace(band, nodata=None)], note)
+        self._first, self._values = lookup.first, np.frombuffer(lookup.values, lookup.dtype)
+        self._nodata = chosen_nodata(band, nodata)
+        self.header.dtype, self.header.takes_nodata = self._values.dtype, False
+        self.header.has_mask |= self._nodata is not None
+
+    def _recolour(self, stored: np.ndarray) -> Decoded:
+        values = self._values.take(stored.astype(np.int32) - self._first, mode="clip")
+        return Decoded(values, None if self._nodata is None else stored[0] != self._nodata)
 
 
 class _Inks(_Recoloured):

@@ -36,6 +36,9 @@ def images_in(found: Input, reading: "Reading", as_volumes: bool = False) -> lis
                 inputs = inputs_in_archive(found, reading)
             elif not found.members:
                 parts = _parts_of(found, reading)
+                may_be_channels = as_volumes and reading.stack and parts[1:]
+                if may_be_channels and (key := formats.key_of_channels(found.path)):
+                    return [Found(Source(found.name, found.path, key))]
                 return [*map(Found, _with_volumes(found, parts) if as_volumes else parts)]
             elif found.is_dicom:
                 return [Found(source) for source in _dicom_volumes(found)]

@@ -85,6 +85,12 @@ def list_volumes(path: str, keys: list[str]) -> list["Stack"]:
     return lister(on_disk(path), keys) if lister else []
 
 
+def key_of_channels(path: str) -> str:
+    """Return the key of the one image whose bands are the file's pages, or "" if there is none."""
+    finder = getattr(_module_for(path), "key_of_channels", None)
+    return finder(on_disk(path)) if finder else ""
+
+
 def open_volume(path: str, key: str) -> Decoder:
     return _module_for(path).open_volume(on_disk(path), key)
 

@@ -77,6 +77,10 @@ def _crs_of(attributes: dict[str, Any]) -> str | None:
     attributes = attributes | {"_CRS": attributes.get("_CRS", {}).get("wkt")}
     keys = "crs_wkt", "spatial_ref", "_CRS", "proj:wkt2", "proj:code", "proj:epsg", "crs"
     given = next((attributes[key] for key in keys if attributes.get(key)), None)
+    if given is None and "grid_mapping_name" in attributes:
+        import pyproj
+
+        return pyproj.CRS.from_cf(attributes).to_wkt()
     if given is None:
         return None
     from rasterio.crs import CRS

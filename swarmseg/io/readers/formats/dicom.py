@@ -7,18 +7,20 @@ passed on. So no detail of a patient can reach an output, a log or the cache.
 import gzip
 import json
 import logging
+import math
 import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
+from itertools import pairwise
 from operator import attrgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import pydicom
-from pydicom.pixels import apply_color_lut, pixel_array
+from pydicom.pixels import apply_color_lut, apply_modality_lut, pixel_array
 
 from swarmseg.core.errors import InputError, SwarmsegError
 from swarmseg.core.raster import Volume
@@ -27,6 +29,7 @@ from swarmseg.io.readers.decoder import (
     Band,
     Decoder,
     Header,
+    Lookup,
     Part,
     bands_of,
     check_pages,
@@ -41,12 +44,13 @@ logging.getLogger("pydicom").setLevel(logging.CRITICAL)
 dicom_codecs.register()
 
 _TAGS = """
-Modality SliceLocation SOPClassUID
+Modality SliceLocation SOPClassUID ImageType BitsStored ModalityLUTSequence
 SOPInstanceUID SeriesInstanceUID SeriesNumber InstanceNumber EchoNumbers NumberOfFrames Rows Columns
 PhotometricInterpretation BitsAllocated PixelRepresentation PixelPaddingValue RescaleSlope
 RescaleIntercept ImagePositionPatient ImageOrientationPatient PixelSpacing ImagerPixelSpacing
 SliceThickness SpacingBetweenSlices SharedFunctionalGroupsSequence PerFrameFunctionalGroupsSequence
 """
+_SIEMENS_HEADER = [0x0029_0010, 0x0029_1010, 0x0029_0011, 0x0029_1110]  # read for a mosaic alone
 _SLICED = "CT", "MR", "PT"
 # Where a file of many frames keeps what a file of one has at its top.
 _GROUPS = "PlanePosition", "PlaneOrientation", "PixelMeasures", "PixelValueTransformation"
@@ -71,6 +75,9 @@ class Frame(NamedTuple):
     directions: np.ndarray  # (2, 3): along a row, and down a column
     pixel_mm: list[float] | None  # in the same order
     step_mm: float  # to the next slice, as declared, or 0
+    thickness_mm: float
+    lookup: Lookup | None = None
+    tiles_across: int = 0  # in a mosaic, whose one picture holds all slices
 
 
 def list_parts(path: str) -> list[Part]:
@@ -107,6 +114,14 @@ def open_part(path: str, key: str, band_axis: BandAxis) -> Decoder:
     dtype = np.dtype(np.float32 if is_rescaled else first.dtype)
     bands = bands_of(RGB) if first.is_colour else [band]
     header = Header(first.shape[0], first.shape[1], dtype, bands, block=first.shape)
+    header.lookup = first.lookup
+    if any(frame.lookup != first.lookup for frame in frames) or (first.lookup and is_rescaled):
+        raise InputError("Its slices have different value tables. Convert the series to NIfTI.")
+    if volume.is_sheared:
+        header.notes.append(
+            "Its gantry was tilted. The map's sform has the shear; programs such as ITK use its "
+            "qform, which ignores the shear, as they do for the image."
+        )
     if n_missing := len(slices) - len(frames):
         header.has_mask = True
         header.notes.append(
@@ -124,7 +139,10 @@ def _open_slice(
         return None
     path = str(folder / frame.file)
     with _discreetly(path):
-        pixels = _decode(path, frame)
+        pixels = _decode(path, frame._replace(number=0) if frame.tiles_across else frame)
+    if frame.tiles_across:
+        top, left = np.multiply(divmod(frame.number, frame.tiles_across), frame.shape)
+        pixels = pixels[top : top + frame.shape[0], left : left + frame.shape[1]]
     if is_rescaled:
         pixels = np.ma.array(pixels * frame.gain + frame.offset, mask=pixels == frame.padding)
     return in_memory(pixels, "last")
@@ -180,10 +198,47 @@ def _read_frames(path: str) -> list[Frame]:
         check_size(tags.Rows, tags.Columns, 1, Path(path).stat().st_size)
         shared = tags.get("SharedFunctionalGroupsSequence", [])[:1]
         own = tags.get("PerFrameFunctionalGroupsSequence", [])
-        return [
+        frames = [
             _frame(Path(path).name, index, tags, [*own[index : index + 1], *shared])
             for index in range(count)
         ]
+        if "MOSAIC" in (tags.get("ImageType") or ()):
+            frames = _tiles_of(frames[0], path)
+        lookup = _lookup(tags, frames[0])
+        return [frame._replace(lookup=lookup) for frame in frames]
+
+
+def _tiles_of(mosaic: Frame, path: str) -> list[Frame]:
+    """Siemens places a mosaic as if it were one large slice, centred on the first true one."""
+    warnings.filterwarnings("ignore", "The DICOM readers are highly experimental")
+    from nibabel.nicom import csareader
+
+    siemens = csareader.get_csa_header(_read_file(path, specific_tags=_SIEMENS_HEADER))
+    if not (siemens and (count := csareader.get_n_mosaic(siemens))):
+        raise InputError("It is a mosaic of slices without Siemens' header. Try dcm2niix.")
+    check_pages(count)
+    across = math.ceil(math.sqrt(count))
+    shape = mosaic.shape[0] // across, mosaic.shape[1] // across
+    margins = np.subtract(mosaic.shape, shape)[::-1] / 2 * mosaic.pixel_mm
+    first = mosaic.position + margins @ mosaic.directions
+    step = csareader.get_slice_normal(siemens) * mosaic.step_mm
+    tile = mosaic._replace(shape=shape, tiles_across=across)
+    return [tile._replace(number=index, position=first + index * step) for index in range(count)]
+
+
+def _lookup(tags: Any, frame: Frame) -> Lookup | None:
+    """Apply a modality table, and invert what is shown with white as the lowest value."""
+    has_units = tags.get("Modality") in _SLICED and (frame.gain, frame.offset) != (1, 0)
+    is_inverted = tags.PhotometricInterpretation == "MONOCHROME1" and not has_units
+    if not (is_inverted or tags.get("ModalityLUTSequence")) or tags.BitsAllocated > 16:
+        return None
+    lowest = -(2 ** (tags.BitsStored - 1)) * tags.PixelRepresentation
+    values = np.arange(lowest, lowest + 2**tags.BitsStored).astype(frame.dtype)
+    if tags.get("ModalityLUTSequence"):
+        values = apply_modality_lut(values.astype(int), tags)
+    if is_inverted:
+        values = values.max() - (values - values.min())
+    return Lookup(lowest, values.tobytes(), values.dtype.name)
 
 
 def _frame(file: str, index: int, tags: Any, groups: list[Any]) -> Frame:
@@ -218,7 +273,7 @@ def _frame(file: str, index: int, tags: Any, groups: list[Any]) -> Frame:
     # Other pictures without a place, such as X-rays, have nothing to stack them by.
     is_slice = position is not None or (tags.get("Modality") in _SLICED and not is_one_of_many)
     shape, thickness = (tags.Rows, tags.Columns), abs(number("SliceThickness") or 0)
-    kind = shape, is_colour, position is None, round(thickness, 2), number("EchoNumbers")
+    kind = shape, is_colour, position is None, number("EchoNumbers")
     return Frame(
         file,
         index,
@@ -235,6 +290,7 @@ def _frame(file: str, index: int, tags: Any, groups: list[Any]) -> Frame:
         directions=directions.reshape(2, 3),
         pixel_mm=spacing[[1, 0]].tolist() if spacing is not None and spacing.all() else None,
         step_mm=abs(number("SpacingBetweenSlices") or thickness),
+        thickness_mm=round(thickness, 2),
     )
 
 
@@ -252,7 +308,18 @@ def _sort_into_volumes(frames: Iterable[Frame]) -> Iterator[list[Frame]]:
         stacks.append([frame]) if stack is None else stack.append(frame)
     for stacks in series.values():
         for stack in stacks:
-            yield from [stack] if stack[0].position is None else _repeats(stack)
+            for alike in _reconstructions(stack):
+                yield from [alike] if stack[0].position is None else _repeats(alike)
+
+
+def _reconstructions(frames: list[Frame]) -> list[list[Frame]]:
+    """Slices of several thicknesses are one scan, unless each thickness covers the same places."""
+    thicknesses = dict.fromkeys(frame.thickness_mm for frame in frames)
+    groups = [[frame for frame in frames if frame.thickness_mm == one] for one in thicknesses]
+    if frames[0].position is None:
+        return groups
+    spans = sorted((heights.min(), heights.max()) for heights in map(_heights, groups))
+    return groups if any(below[1] >= above[0] for below, above in pairwise(spans)) else [frames]
 
 
 def _are_parallel(first: Frame, second: Frame) -> bool:
@@ -272,7 +339,14 @@ def _repeats(frames: list[Frame]) -> Iterable[list[Frame]]:
     for place in places:
         for time, index in enumerate(sorted(place)):
             volumes[time].append(frames[index])
-    return volumes.values()
+    # The frames of one file keep their order, which is how other programs read it.
+    return [
+        volume[::-1] if _is_one_file_backwards(volume) else volume for volume in volumes.values()
+    ]
+
+
+def _is_one_file_backwards(frames: list[Frame]) -> bool:
+    return all(a.file == b.file and a.number > b.number for a, b in pairwise(frames))
 
 
 def _lay_out(frames: list[Frame]) -> tuple[list[Frame | None], Volume]:
@@ -291,14 +365,20 @@ def _lay_out(frames: list[Frame]) -> tuple[list[Frame | None], Volume]:
 
 
 def _evenly(frames: list[Frame]) -> tuple[list[Frame | None], np.ndarray]:
-    gaps = np.diff(_heights(frames))
+    gaps = np.abs(np.diff(_heights(frames)))
     usual = np.sort(gaps)[(len(gaps) - 1) // 2]
     numbers = np.append(0, np.rint(gaps / usual).cumsum()).astype(int)
     offsets = np.array([frame.position for frame in frames]) - frames[0].position
     step = offsets[-1] / numbers[-1]  # askew, if the gantry was tilted
-    if np.abs(offsets - numbers[:, None] * step).max() > _PLACE_TOLERANCE * usual or (
-        len(set(numbers)) < len(frames)
-    ):
+    normal = np.cross(*frames[0].directions)
+    if (
+        np.abs(np.cross(step, normal)).max() * numbers[-1] < _PLACE_TOLERANCE / 10 * usual
+    ):  # but for rounding
+        step = normal * (step @ normal) / (normal @ normal)
+    is_uneven = np.abs(offsets - numbers[:, None] * step).max() > _PLACE_TOLERANCE * usual
+    # Among slices of several thicknesses, a wider gap is no missing slice.
+    is_uneven |= len({frame.thickness_mm for frame in frames}) > 1 and numbers[-1] >= len(frames)
+    if is_uneven or len(set(numbers)) < len(frames):
         raise InputError(
             f"Its slices lie on no even grid: they are {gaps.min():.3g} to {gaps.max():.3g} mm "
             "apart. Resample the series to NIfTI first, as dcm2niix does."

@@ -27,7 +27,7 @@ _UNITS_BY_MICROMETRES = {
     25_400.0: "in inch",
     1e6: "m meter",
 }
-_MICROMETRES = {
+MICROMETRES = {
     unit: length for length, units in _UNITS_BY_MICROMETRES.items() for unit in units.split()
 }
 
@@ -132,10 +132,10 @@ def describe_stack(depth: int, along: str, sizes: Mapping[str, tuple[float, str]
     micrometres = {}
     for axis, (length, unit) in sizes.items():
         if axis in (along, "Y", "X") and axis != "T" and 0 < length < math.inf:
-            if unit in _MICROMETRES:
-                length = micrometres[axis] = length * _MICROMETRES[unit]
+            if unit in MICROMETRES:
+                length = micrometres[axis] = length * MICROMETRES[unit]
             layout[f"PhysicalSize{axis}"] = length
-            layout[f"PhysicalSize{axis}Unit"] = "µm" if unit in _MICROMETRES else "pixel"
+            layout[f"PhysicalSize{axis}Unit"] = "µm" if unit in MICROMETRES else "pixel"
     voxel_mm = [micrometres[axis] / 1000 for axis in "XYZ"] if len(micrometres) == 3 else None
     return Volume(depth, "ome-tiff", voxel_mm, layout=layout)
 

@@ -1,9 +1,13 @@
 """TIFF. tifffile finds the images and stacks in a file; GDAL decodes those of one page each."""
 
 import logging
+import re
 import struct
 import weakref
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
+from html import unescape
 from itertools import accumulate
 from typing import Any
 from xml.etree import ElementTree
@@ -16,6 +20,7 @@ from swarmseg.core.tiles import Window
 from swarmseg.io.readers.decoder import (
     RGB,
     Band,
+    Decoded,
     Decoder,
     Part,
     Shared,
@@ -28,6 +33,7 @@ from swarmseg.io.readers.formats import BandAxis, long_strips
 from swarmseg.io.readers.formats.arrays import ArrayDecoder, Holder, Mapped, count_pages
 from swarmseg.io.readers.formats.gdal import GdalDecoder
 from swarmseg.io.readers.formats.stacks import (
+    MICROMETRES,
     SliceBySlice,
     Stack,
     array_volume,
@@ -42,7 +48,9 @@ logging.getLogger("tifffile").addHandler(logging.NullHandler())
 
 _ORIENTATION = 274
 _OVERVIEW_OR_MASK = tifffile.FILETYPE.REDUCEDIMAGE | tifffile.FILETYPE.MASK
-_PLAIN = "plain"
+_PLAIN, _CHANNELS = "plain", "channels"
+_MERE_NUMBER = re.compile(r"(?i)(page|slice|frame|image|layer|z|t)?[\W_]*[\d\W]*(of \d+)?")
+_LARGEST_PIXEL_METRES = 1e-5  # any coarser resolution may be only a size to print at
 _FEWEST_PLAIN_SLICES = 8
 _PAIRS_COMPARED = 5
 _COMPARED_SIDE, _CELLS_ACROSS = 1024, 32
@@ -69,8 +77,12 @@ def _image_pages(tiff: tifffile.TiffFile) -> list[Any]:
 
 def open_part(path: str, key: str, band_axis: BandAxis) -> Decoder:
     with tifffile.TiffFile(path) as tiff:
+        if key == _CHANNELS:
+            return _Channels(path, _named_pages(tiff), len(_image_pages(tiff)))
         if ":" in key:
-            return _open_plane(tiff, path, key)
+            plane = _open_plane(tiff, path, key)
+            index = int(key.partition(":")[0])
+            return _with_scale(plane, tiff.series[index].keyframe, _voxel_sizes(tiff, index))
         page = tiff.pages.first
         if key:
             tiff.filehandle.seek(int(key))
@@ -89,7 +101,63 @@ def open_part(path: str, key: str, band_axis: BandAxis) -> Decoder:
             decoder.header.sequential = is_split and page.compression != tifffile.COMPRESSION.NONE
         decoder.header.orientation = int(page.tags.valueof(_ORIENTATION, 1))
         decoder.header.palette_is_for_display = tiff.is_imagej or tiff.is_ome
-        return decoder
+        return _with_scale(decoder, page, _voxel_sizes(tiff, _series_of(tiff, page)))
+
+
+def _series_of(tiff: tifffile.TiffFile, page: Any) -> int:
+    """Return the index of the OME image that has pages of this one's size."""
+    shapes = [series.keyframe.shape for series in tiff.series] if tiff.is_ome and page.index else []
+    return shapes.index(page.shape) if page.shape in shapes else 0
+
+
+def _with_scale(decoder: Decoder, page: Any, sizes: dict[str, tuple[float, str]]) -> Decoder:
+    """Keep the size of a microscope's pixels, from OME's or ImageJ's metadata or else the tags."""
+    stated = (sizes.get(axis, (0, "")) for axis in "XY")
+    metres = [length * MICROMETRES.get(unit, 0) / 1e6 for length, unit in stated]
+    if not all(metres) and page.resolutionunit != tifffile.RESUNIT.NONE:
+        with suppress(ZeroDivisionError):
+            metres = [0.01 / count for count in page.get_resolution(tifffile.RESUNIT.CENTIMETER)]
+        metres = [length * (length < _LARGEST_PIXEL_METRES) for length in metres]
+    header = decoder.header
+    if all(0 < length < np.inf for length in metres) and not header.georeference.is_placed:
+        upright = metres[::-1] if header.orientation >= 5 else metres
+        header.georeference = replace(header.georeference, pixel_metres=upright)
+    return decoder
+
+
+def key_of_channels(path: str) -> str:
+    """Return the key of the one image whose bands are the file's pages, if they are named so."""
+    with tifffile.TiffFile(path) as tiff:
+        return _CHANNELS if _named_pages(tiff) else ""
+
+
+def _named_pages(tiff: tifffile.TiffFile) -> dict[str, str]:
+    """Return the pages' keys by their channels' names. Any other page must be a smaller preview."""
+    if tiff.is_ome or tiff.is_imagej or tiff.is_geotiff:
+        return {}
+    pages = _image_pages(tiff)
+    first = max(pages, key=lambda page: page.imagewidth * page.imagelength)
+    full = [page for page in pages if page.shaped[2:4] == first.shaped[2:4]]
+    named = {_name_of(page): str(page.offset) if page.index else "" for page in full}
+    are_alike = all(page.ndim == 2 and page.dtype == first.dtype for page in full)
+    are_named = len(named) == len(full) > 1 and not any(map(_MERE_NUMBER.fullmatch, named))
+    return named if are_alike and are_named else {}
+
+
+def _name_of(page: Any) -> str:
+    described = re.search(r"<Name>([^<]+)</Name>", page.description)  # as Akoya's scanners do
+    return unescape(described[1]) if described else str(page.tags.valueof("PageName", ""))
+
+
+class _Channels(Decoder):
+    def __init__(self, path: str, keys: dict[str, str], n_pages: int) -> None:
+        self._pages = [open_part(path, key, None) for key in keys.values()]
+        note = f"Of its {n_pages} pages, the {len(keys)} named ones are bands (`stack=false`)."
+        bands = [Band(name) for name in keys]
+        self.header = replace(self._pages[0].header, bands=bands, palette=None, notes=[note])
+
+    def read(self, window: Window, bands: list[int]) -> Decoded:
+        return Decoded(np.vstack([self._pages[band].read(window, [0]).pixels for band in bands]))
 
 
 def _check_last_page(tiff: tifffile.TiffFile) -> None:
