@@ -1,5 +1,6 @@
 """Arrays in, and the same kind out. Dask and xarray are imported only if the caller uses them."""
 
+import json
 import sys
 from typing import Any
 from uuid import uuid4
@@ -8,6 +9,7 @@ import numpy as np
 
 from swarmseg.api.cubes import Described, as_cube, on_each_date, refuse_bands_first
 from swarmseg.core.errors import InputError
+from swarmseg.core.files import Scratch
 from swarmseg.core.raster import Georeference, Labels
 from swarmseg.core.tiles import Window
 from swarmseg.io.placing import Place, window_on
@@ -37,7 +39,9 @@ class Container:
             refuse_bands_first(np.shape(image))
         settings = settings.model_copy(update={"band_axis": band_axis})
         self.raster = ArrayRaster(image, settings, bands, place)
-        if settings.area and self._cube:  # the labels get the coordinates of its window
+        if (
+            settings.area and self._cube and place.transform
+        ):  # the labels get the coordinates of its window
             array = self._cube.array
             window = window_on(Place(array.shape[0], array.shape[1], place), self.raster.info)
             assert window
@@ -71,6 +75,25 @@ class Container:
         if mapping:
             wrapped.encoding["grid_mapping"] = mapping
         return wrapped.to_dataset() if self._is_dataset else wrapped
+
+
+def area_as_file(area: Any) -> tuple[Any, Scratch | None]:
+    """Write a GeoDataFrame, a Shapely shape or an array to a file, which lasts as its folder does."""
+    is_shape = hasattr(area, "__geo_interface__")
+    if not is_shape and getattr(area, "ndim", 0) < 2:
+        return area, None
+    folder = Scratch()
+    if not is_shape:
+        np.save(path := folder.path / "area.npy", np.asarray(area))
+    elif hasattr(area, "wkb"):
+        (path := folder.path / "area.wkb").write_bytes(area.wkb)
+    else:
+        content = dict(area.__geo_interface__)
+        if crs := getattr(area, "crs", None):
+            text = crs.to_wkt() if hasattr(crs, "to_wkt") else str(crs)
+            content["crs"] = {"type": "name", "properties": {"name": text}}
+        (path := folder.path / "area.geojson").write_text(json.dumps(content, default=str))
+    return str(path), folder
 
 
 def _dates_as_bands(array: Any, band_axis: BandAxis) -> tuple[Any, Described]:

@@ -24,7 +24,9 @@ if TYPE_CHECKING:
 
 
 class Segmentation:
-    def __init__(self, labels: Any, class_map: ClassMap, measure: Callable[[], float]) -> None:
+    def __init__(
+        self, labels: Any, class_map: ClassMap, measure: Callable[[], float], keep: object = None
+    ) -> None:
         self.labels = labels
         """Classes from 1, darkest first, and 0 for nodata: the same kind of array as the input."""
         self.model = class_map.model
@@ -37,6 +39,7 @@ class Segmentation:
         self.notes = class_map.notes
         """What was assumed about the image, how k was chosen, and what points showed."""
         self._map, self._measure = class_map, measure
+        self._keep = keep  # such as a folder that the map reads from
         self._evaluation: metrics.Evaluation | None = None
 
     def __repr__(self) -> str:

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from swarmseg.api.containers import Container
+from swarmseg.api.containers import Container, area_as_file
 from swarmseg.api.segmentation import Segmentation
 from swarmseg.core import parallel
 from swarmseg.core.errors import SettingsError
@@ -40,6 +40,7 @@ def segment(
     earlier result, and `legend` names, merges or splits classes, as in `{1: "water"}`.
     """
     scratch = Scratch()
+    settings["area"], area_folder = area_as_file(settings.get("area"))
     checked = _check(_as_files(settings, scratch.path))
     container = None if isinstance(image, str | os.PathLike) else Container(image, checked)
     with parallel.using(cores), ExitStack() as tidy:
@@ -55,7 +56,7 @@ def segment(
         class_map.label(scratch.path / "labels")
         measure: Callable[[], float]
         if container and container.is_lazy:
-            labels = container.lazy(class_map.labels, keep=scratch)
+            labels = container.lazy(class_map.labels, keep=(scratch, area_folder))
             measure = partial(_objective, class_map)
             tidy.pop_all()
         else:
@@ -63,7 +64,7 @@ def segment(
             class_map.labels = ArrayLabels(labels, class_map.labels.n_classes)
             measure = partial(float, objective)
         labels = container.wrap(labels) if container else source.info.as_stored(labels)
-        result = Segmentation(labels, class_map, measure)
+        result = Segmentation(labels, class_map, measure, keep=area_folder)
         if checked.truth:
             result.grade(checked.truth, "" if container else image)
         class_map.read_from(source)  # the stored copy goes with the scratch folder

@@ -49,8 +49,10 @@ def inspect(given: dict[str, Any]) -> bool:
             click.echo("\n  ".join([click.format_filename(header.source.name), *lines]))
     for group in of_one_place(placed) if settings.stack != "all" else ():
         if len(group) > 1:
-            names = click.format_filename(listed([source.name for source in group]))
-            click.echo(f"\nOn one grid: {names}. `stack=all` maps them as one image or series.")
+            names = click.format_filename(listed([source.name for source, _ in group]))
+            click.echo(
+                f"\nOn the same ground: {names}. `stack=all` maps them as one image or series."
+            )
     failed = f", of which {n_failed:,} cannot be read" if n_failed else ""
     click.echo(f"\n{n_images:,} image(s){failed}. Disk needed: up to {format_size(disk)} of cache.")
     return not n_failed and not 0 < n_images == n_outside

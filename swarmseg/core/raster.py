@@ -14,6 +14,13 @@ import numpy as np
 
 from swarmseg.core.tiles import Grid, Window
 
+MODIS_SPHERE = (
+    'PROJCS["MODIS Sinusoidal",GEOGCS["MODIS",DATUM["MODIS",SPHEROID["Sphere",6371007.181,0]],'
+    'PRIMEM["Greenwich",0],UNIT["degree",0.0174532925199433]],PROJECTION["Sinusoidal"],'
+    'UNIT["metre",1]]'
+)
+_MODIS_TILE_METRES = 1_111_950.52
+
 
 @dataclass(frozen=True)
 class Georeference:
@@ -25,6 +32,17 @@ class Georeference:
     gcp_crs: str | None = None
     rpcs: dict[str, str] = field(default_factory=dict)  # GDAL's RPC metadata
     pixel_metres: list[float] | None = None  # a pixel's width and height under a microscope
+
+    def __post_init__(self) -> None:
+        # Exports often name WGS 84 for the sphere of MODIS, which moves the grid by up to 20 km.
+        if self.crs and self.transform and "Sinusoidal" in self.crs and "6378137" in self.crs:
+            n_pixels = _MODIS_TILE_METRES / abs(self.transform[0] or 1)
+            if "MODIS" in self.crs or any(abs(n_pixels - n) < 0.01 for n in (1200, 2400, 4800)):
+                object.__setattr__(self, "crs", MODIS_SPHERE)
+
+    @property
+    def is_in_degrees(self) -> bool:
+        return (self.crs or "").startswith("GEOG")
 
     @property
     def is_placed(self) -> bool:

@@ -1,5 +1,6 @@
 """The setting `area` as polygons, and the pixels whose centres they hold."""
 
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -30,13 +31,21 @@ def read_boundary(area: str) -> Shapes:
 
 @lru_cache(maxsize=1)  # every scene of a folder asks
 def _read_polygons(area: str, _version: object) -> Shapes:
-    shapes = read_shapes(area)
+    shapes = _bare_shape(Path(area)) if area.endswith(".wkb") else read_shapes(area)
     polygons = np.array([_as_polygon(geometry) for geometry in shapes.geometries])
     kept = np.flatnonzero(~shapely.is_empty(polygons))
     if not len(kept):
         raise InputError(f"{shapes.name} has only points or open lines. `area` needs polygons.")
     attributes = {name: [cells[i] for i in kept] for name, cells in shapes.attributes.items()}
-    return Shapes(shapes.name, polygons[kept], attributes, shapes.crs, len(polygons) - len(kept))
+    n_left_out = len(polygons) - len(kept)
+    return replace(shapes, geometries=polygons[kept], attributes=attributes, n_left_out=n_left_out)
+
+
+def _bare_shape(path: Path) -> Shapes:
+    """A Shapely shape, as `segment` stores it."""
+    return Shapes(
+        "the shape in `area`", shapely.from_wkb([path.read_bytes()]), {}, None, is_bare=True
+    )
 
 
 def _as_polygon(geometry: shapely.Geometry) -> shapely.Geometry:
@@ -46,7 +55,7 @@ def _as_polygon(geometry: shapely.Geometry) -> shapely.Geometry:
     parts = shapely.get_parts(shapely.get_parts(geometry))
     polygons = parts[shapely.get_dimensions(parts) == 2]
     if not len(polygons):
-        polygons = shapely.get_parts(shapely.build_area(shapely.geometrycollections(parts)))
+        polygons = shapely.get_parts(shapely.build_area(shapely.union_all(parts)))
     return shapely.multipolygons(polygons) if len(polygons) else shapely.Polygon()
 
 

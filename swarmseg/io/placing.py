@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 
 _TOLERANCE, ROUNDING = 0.01, 1e-6  # in pixels: of files' coordinates, and of our arithmetic
 _POINTS_ON_AN_EDGE = 32
+_METRES_IN_A_DEGREE = 111_320
 
 # rasterio hides this warning about its own scratch arrays, in a way that fails among threads.
 warnings.filterwarnings(
@@ -51,6 +53,13 @@ def place_of(window: Window, image: Placed) -> Place:
 def pixels_to_map(image: Placed) -> np.ndarray:
     """The (3, 3) matrix from (column, row, 1) to (x, y, 1)."""
     return np.reshape([*(image.georeference.transform or ()), 0, 0, 1], (3, 3))
+
+
+def pixel_size(image: Placed) -> float:
+    """Return a pixel's width in metres. Any unit of length is taken for the metre."""
+    place = image.georeference
+    a, _, _, d, _, _ = place.transform or [1.0, 0, 0, 0, 1, 0]
+    return float(np.hypot(a, d)) * (_METRES_IN_A_DEGREE if place.is_in_degrees else 1)
 
 
 def corners(image: Placed) -> np.ndarray:
@@ -95,9 +104,8 @@ def to_pixels(image: Placed, crs: str | None, points: np.ndarray) -> np.ndarray:
     """(n, 2) columns and rows of (n, 2) points in a CRS; not finite if they have no place."""
     own, matrix = image.georeference.crs, pixels_to_map(image)
     x, y = transformer_between(crs, own).transform(points[:, 0], points[:, 1])
-    if own and own.startswith("GEOG"):  # take the turn of the globe that the image lies on
-        middle = matrix[0] @ [image.width / 2, image.height / 2, 1]
-        x = x - 360 * np.round((x - middle) / 360)
+    if image.georeference.is_in_degrees:  # take the turn of the globe that the image lies on
+        x = x - 360 * np.round((x - middle_x(image)) / 360)
     return np.column_stack([x, y, np.ones(len(points))]) @ np.linalg.inv(matrix)[:2].T
 
 
@@ -145,6 +153,7 @@ def pixel_matrix(source: Placed, target: Placed) -> np.ndarray:
     """The (3, 3) matrix from the source's (column, row, 1) to the target's, in one CRS."""
     if not (source.georeference.transform and target.georeference.transform):
         return np.eye(3)
+    source = turned_towards(source, middle_x(target))
     own, other = (pixels_to_map(image).astype(float) for image in (source, target))
     own[:2, 2] -= other[:2, 2]  # first, as map coordinates are large and would cost digits
     other[:2, 2] = 0
@@ -156,9 +165,9 @@ def bounds_on(lattice: Placed, image: Placed) -> np.ndarray:
     return ([[0, 0, 1], [image.width, image.height, 1]] @ pixel_matrix(image, lattice).T)[:, :2]
 
 
-def _are_parallel(first: Placed, second: Placed) -> bool:
+def are_parallel(first: Placed, second: Placed) -> bool:
     ours, theirs, matrix = first.georeference, second.georeference, pixel_matrix(second, first)
-    is_straight = abs(matrix[0, 1]) + abs(matrix[1, 0]) < ROUNDING
+    is_straight = abs(matrix[0, 1]) + abs(matrix[1, 0]) < ROUNDING and matrix.diagonal().min() > 0
     are_placed = ours.transform and theirs.transform
     return bool(are_placed and is_straight and same_crs(ours.crs, theirs.crs))
 
@@ -170,16 +179,31 @@ def covers_same_ground(layer: Placed, target: Placed) -> bool:
         return size.tolist() == [target.width, target.height]
     slack = np.minimum(1.5 * np.maximum(pixel_matrix(target, layer).diagonal()[:2], 1), size / 2)
     is_close = (np.abs(bounds_on(layer, target) - [[0, 0], size]) < slack).all()
-    return bool(is_close) and _are_parallel(layer, target)
+    return bool(is_close) and are_parallel(layer, target)
 
 
-def shared_ground(layer: Placed, target: Placed) -> float:
-    """The share of the larger that the other covers, or 0 if their grids are not parallel."""
-    if not _are_parallel(layer, target):
-        return 0
-    (start, end), size = bounds_on(target, layer), [target.width, target.height]
-    shared = (np.minimum(end, size) - np.maximum(start, 0)).clip(min=0)
-    return float(shared.prod() / max(abs((end - start).prod()), np.prod(size)))
+def share_covered(image: Placed, other: Placed) -> float:
+    """Return the share of the image that the other covers, from a lattice of points."""
+    along = (np.arange(_POINTS_ON_AN_EDGE) + 0.5) / _POINTS_ON_AN_EDGE
+    columns, rows = np.meshgrid(along * image.width, along * image.height)
+    points = pixels_to_map(image)[:2] @ [columns.ravel(), rows.ravel(), np.ones(rows.size)]
+    with np.errstate(invalid="ignore"):
+        placed = to_pixels(other, image.georeference.crs, points.T)
+    return float(((placed >= 0) & (placed < [other.width, other.height])).all(axis=1).mean())
+
+
+def turned_towards(image: Placed, longitude: float) -> Place:
+    """Move a grid in degrees by whole turns of the globe, to lie nearest to the longitude."""
+    place = image.georeference
+    if place.transform and place.is_in_degrees:
+        a, b, c, d, e, f = place.transform
+        turns = round((longitude - middle_x(image)) / 360)
+        place = replace(place, transform=[a, b, c + 360 * turns, d, e, f])
+    return Place(image.height, image.width, place)
+
+
+def middle_x(image: Placed) -> float:
+    return float(corners(image)[0].mean())
 
 
 def union(windows: Iterable[Window]) -> Window:

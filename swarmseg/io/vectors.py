@@ -1,5 +1,7 @@
 """Points and polygons from any file that pyogrio reads, and where they lie on an image."""
 
+import csv
+import io
 import os
 import re
 import threading
@@ -23,7 +25,9 @@ from swarmseg.io.vector_files import files_of, split_layer
 
 DEGREES = "OGC:CRS84"  # longitude, then latitude
 _PIXELS_IN_A_SEGMENT = 16  # an edge that is straight in one CRS is a curve in another
+_TALLEST_RING = 40  # degrees, across the date line
 _GPX_VERTICES = ("route_points", "track_points")  # the same lines again
+_ZIPPED_LAYERS = (".shp", ".gpkg", ".geojson", ".kml", ".tab")
 _OFFLINE = {
     "CPL_VSIL_CURL_ALLOWED_FILENAME": "none",
     "GDAL_HTTP_PROXY": "offline://",
@@ -48,6 +52,7 @@ class Shapes:
     attributes: dict[str, list[str]]  # as text; "" where there is no value
     crs: str | None
     n_left_out: int = 0  # features of the file that are not among them
+    is_bare: bool = False  # in degrees if they can be, or else in the image's own coordinates
 
     def column(self, field: str, setting: str) -> list[str]:
         """An attribute, in whichever case its name is written."""
@@ -63,6 +68,12 @@ class Shapes:
         Each is cut to the image, and is empty if it misses it. If all do, that is an
         `OffImageError`; if they do because their coordinates are swapped, a `SwappedError`.
         """
+        place = info.georeference
+        if self.is_bare and not place.transform:
+            return _cut(self.geometries, shapely.box(0, 0, info.width, info.height))
+        if self.is_bare:
+            crs = DEGREES if place.crs and self._may_be_degrees else place.crs
+            return replace(self, crs=crs, is_bare=False).in_pixels(info)
         self._check_crs(info)
         placed = self._cut_to(info)
         if not shapely.is_empty(placed).all():
@@ -74,7 +85,7 @@ class Shapes:
                 "way round. Give longitude (or easting) first, then latitude (or northing)."
             )
         bounds = shapely.total_bounds(self.geometries)
-        if self._is_in_degrees and (np.abs(bounds) > [360, 90, 360, 90]).any():
+        if self._is_in_degrees and not self._may_be_degrees:
             raise InputError(
                 f"The coordinates of {self.name} ({_span(bounds)}) are not longitudes and "
                 "latitudes: its CRS is missing or wrong. Save it with its CRS, or in degrees."
@@ -83,6 +94,10 @@ class Shapes:
             f"{self.name} lies outside the image. It spans {_span(bounds)}, and in the same "
             f"coordinates the image spans {_span(bounds_in(self.crs, info))}."
         )
+
+    @property
+    def _may_be_degrees(self) -> bool:
+        return not (np.abs(shapely.total_bounds(self.geometries)) > [360, 90, 360, 90]).any()
 
     @property
     def _is_in_degrees(self) -> bool:
@@ -105,7 +120,8 @@ class Shapes:
     def _cut_to(self, info: Placed) -> np.ndarray:
         # Far from its own ground a projection gives nonsense, so only what is near is projected.
         bounds = bounds_in(self.crs, info)
-        own = shapely.total_bounds(self.geometries)
+        geometries = _unwrapped(self.geometries) if self._is_in_degrees else self.geometries
+        own = shapely.total_bounds(geometries)
         bounds = bounds if np.isfinite(bounds).all() else own
         size = (bounds[2:] - bounds[:2]).max() or 1.0
         near = shapely.box(*(bounds + size / 20 * np.array([-1, -1, 1, 1])))
@@ -115,7 +131,7 @@ class Shapes:
             ]
             near = shapely.union_all([near, *turns])
         segment = size * _PIXELS_IN_A_SEGMENT / max(info.height, info.width)
-        nearby = shapely.segmentize(_cut(self.geometries, near), segment)
+        nearby = shapely.segmentize(_cut(geometries, near), segment)
         with np.errstate(invalid="ignore"):
             placed = shapely.transform(nearby, partial(to_pixels, info, self.crs))
         points, owners = shapely.get_coordinates(placed, return_index=True)
@@ -153,6 +169,22 @@ def read_shapes(path: str | Path) -> Shapes:
     return Shapes(file.name, geometries, attributes, crs if is_known else None)
 
 
+def sheet_as_csv(file: Path) -> str:
+    """Return the first sheet of an Excel workbook as the text of a CSV file."""
+    import pyogrio.raw
+    from pyogrio.errors import DataLayerError, DataSourceError
+
+    scratch, text = Scratch(), io.StringIO()
+    options = {"HEADERS": "DISABLE", "FIELD_TYPES": "STRING"}
+    try:
+        with _offline(), warnings.catch_warnings(action="ignore"):
+            columns = pyogrio.raw.read(_for_gdal(file, scratch.path), **options)[3]
+    except (DataLayerError, DataSourceError) as error:
+        raise InputError(f"{file.name} cannot be read as a workbook. Save it as CSV.") from error
+    csv.writer(text).writerows(zip(*columns, strict=True))
+    return text.getvalue()
+
+
 def _read_layers(file: Path, layer: str) -> dict[str, Any]:
     import pyogrio.raw
     from pyogrio.errors import DataLayerError, DataSourceError
@@ -186,7 +218,13 @@ def _for_gdal(file: Path, scratch: Path) -> str:
     if file.suffix.lower() == ".zip" and zipfile.is_zipfile(file):  # GDAL looks only at its top
         with zipfile.ZipFile(file) as archive:
             names = [name for name in archive.namelist() if not name.startswith("__MACOSX")]
-        if len(folders := {name.rpartition("/")[0] for name in names if name[-1] != "/"}) == 1:
+        layers = [name for name in names if name.lower().endswith(_ZIPPED_LAYERS)]
+        if len(layers) == 1:
+            return f"/vsizip/{file}/{layers[0]}"
+        if (
+            len(folders := {name.rpartition("/")[0] for name in layers or names if name[-1] != "/"})
+            == 1
+        ):
             return f"/vsizip/{file}/{folders.pop()}".rstrip("/")
     return str(file)
 
@@ -211,6 +249,23 @@ def _as_text(value: Any) -> str:
     if isinstance(value, float | np.floating):  # also whole numbers, in a column with gaps
         return "" if np.isnan(value) else str(value).removesuffix(".0")
     return "" if value is None else str(value).strip()
+
+
+def _unwrapped(geometries: np.ndarray) -> np.ndarray:
+    """Give shapes that cross the date line longitudes above 180 degrees in place of negative ones.
+
+    Such a shape has all its points on the far side of the globe. So has a box around the world,
+    but that is taller, or ends at the line on both sides.
+    """
+    west, south, east, north = shapely.bounds(geometries).T
+    unwrapped = geometries.copy()
+    for index in np.flatnonzero((west < -90) & (east > 90) & (north - south < _TALLEST_RING)):
+        x = np.abs(shapely.get_coordinates(geometries[index])[:, 0])
+        if 90 < x.min() < 180:
+            unwrapped[index] = shapely.transform(
+                geometries[index], lambda xy: xy + [360, 0] * (xy < 0)
+            )
+    return unwrapped
 
 
 def _cut(geometries: np.ndarray, outline: shapely.Geometry) -> np.ndarray:

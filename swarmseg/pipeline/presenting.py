@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from swarmseg.core.slices import LabelsSlice
+from swarmseg.io.readers.finding.extent import is_mask
 from swarmseg.metrics.estimates import area_estimates
 from swarmseg.metrics.records import ClassRecord, TruthRecord
 from swarmseg.pipeline.class_map import ClassMap
@@ -24,7 +25,7 @@ _MOST_NAMED_ZONES = 16
 def zone_rows(class_map: ClassMap) -> list[dict[str, Any]]:
     """There are no rows unless `area` has several features, or `area_field` names its only one."""
     area, field = class_map.settings.area, class_map.settings.area_field
-    if not area:
+    if not area or is_mask(area):
         return []
     from swarmseg.io.boundary import read_boundary
     from swarmseg.maps.zones import measure_zones
@@ -57,7 +58,8 @@ def draw(
     info = class_map.info
     middle = LabelsSlice(class_map.labels, info.depth // 2, info.slice_height)
     areas = {each["number"]: each["area_m2"] for each in classes}
-    lines = _borders(class_map) if class_map.settings.area else None
+    boundary = class_map.settings.area
+    lines = _borders(class_map) if boundary and not is_mask(boundary) else None
     estimates = [
         Entry(area.numbers, area.name, f"{area.estimated} {area.unit}")
         for area in area_estimates(truth, classes)

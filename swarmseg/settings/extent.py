@@ -13,7 +13,8 @@ _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 
 class Extent(Group):
     area: str | None = None
-    """Map only this: a vector file of polygons, or `west,south,east,north` in degrees."""
+    """Map only this: a vector file of polygons, a raster or volume that is 0 outside, or
+    `west,south,east,north` in degrees."""
 
     mosaic: bool = False
     """Join scenes into one map."""

@@ -16,10 +16,9 @@ from swarmseg.io.readers import archives, formats
 from swarmseg.io.readers.bands.appearance import in_colours
 from swarmseg.io.readers.bands.grey import as_grey
 from swarmseg.io.readers.bands.interpreting import calibrate, interpret
-from swarmseg.io.readers.decoder import RGB, Decoder, decoding
+from swarmseg.io.readers.decoder import RGB, Decoder, Header, decoding
 from swarmseg.io.readers.finding import joining
-from swarmseg.io.readers.finding.extent import check_some_inside, with_extent
-from swarmseg.io.readers.finding.grouping import named_apart
+from swarmseg.io.readers.finding.extent import check_some_inside, is_mask, with_extent
 from swarmseg.io.readers.finding.inputs import find_inputs
 from swarmseg.io.readers.finding.listing import Found, images_in
 from swarmseg.io.readers.finding.vrt_sources import named_files
@@ -78,7 +77,9 @@ def open_path(path: str | Path, settings: "Settings") -> Raster:
     return preprocessed(open_image(only_source(path, settings), settings), settings)
 
 
-def open_labels(path: str | Path, page: str = "", like: RasterInfo | None = None) -> ImageRaster:
+def open_labels(
+    path: str | Path, page: str = "", like: RasterInfo | Header | None = None
+) -> ImageRaster:
     """A reference map: palette indices stay as they are, and there is no collar.
 
     `page` is what follows `#` in an image's name. It counts if the file has several images.
@@ -130,6 +131,7 @@ def _open(source: Source, settings: "Settings", probe: bool, is_piece: bool = Fa
         if source.part == MOSAIC:
             mosaic = Mosaic((one.name, _open(one, settings, probe, True)) for one in source.members)
             joined = _in_area(settings, mosaic, covered=mosaic.covered)
+            joined.header.notes += source.notes
             return ImageRaster(joined, tile=settings.tile, probe=False)
         if source.part == SERIES:
             decoder, settings = _series(source, settings, probe)
@@ -149,11 +151,16 @@ def _open(source: Source, settings: "Settings", probe: bool, is_piece: bool = Fa
 def _in_area(
     settings: "Settings", decoder: Decoder, is_piece: bool = False, covered: Sequence[Window] = ()
 ) -> Decoder:
-    if settings.area:
-        from swarmseg.io.readers.grids.district import cut_to_area
-
-        return cut_to_area(decoder, settings.area, is_piece, covered)
     header = decoder.header
+    if settings.area:
+        from swarmseg.io.readers.grids.district import cut_to_area, cut_to_mask
+
+        if not is_mask(settings.area):
+            return cut_to_area(decoder, settings.area, is_piece, covered)
+        name = Path(settings.area).name
+        with decoding(f"The mask {name}"):
+            mask = open_labels(settings.area, like=header if header.volume else None)
+        return cut_to_mask(decoder, mask, name, is_piece)
     if is_piece and header.georeference.transform:  # the mosaic's tiles cut across its blocks
         return Cropped(decoder, Window(0, 0, header.height, header.width))
     return decoder
@@ -202,12 +209,7 @@ def _images_in(found: Input, settings: "Settings", as_volumes: bool) -> list[Fou
                 placed.append((source, _decoder(source, settings.model_copy(update=_ANY)).header))
         except InputError as cause:
             failed.append(Found(source, str(cause)))
-    groups = joining.of_one_place(placed)
-    stacked = [
-        joining.series_source(group, found.name, len(groups) == 1) if group[1:] else group[0]
-        for group in groups
-    ]
-    return [*map(Found, named_apart(stacked)), *failed]
+    return [*map(Found, joining.stack_images(placed, found.name)), *failed]
 
 
 def _survey_image(image: Found, settings: "Settings") -> Surveyed:
@@ -257,16 +259,19 @@ def _only(images: list[Found], part: str) -> Source:
     if not images:
         raise InputError("It holds no array that could be an image.")
     names = ", ".join(one.source.name for one in images[:3]) + (", ..." if images[3:] else "")
+    reasons = [note for note in images[0].source.notes if note.startswith(joining.NOT_JOINED)]
     raise InputError(
         f"It holds {len(images)} image{'s' if images[1:] else ''} ({names}). "
-        "Name one of them, or run the workflow to map them all."
+        + "".join(f"The first{reason.removeprefix('It')} " for reason in reasons)
+        + "Name one of them, or run the workflow to map them all."
     )
 
 
-def _reference_volume(images: list[Source], page: str, image: RasterInfo) -> Decoder:
+def _reference_volume(images: list[Source], page: str, image: RasterInfo | Header) -> Decoder:
     """Open a volume's labels: another volume, as many pages, or one page for every slice."""
     assert image.volume
-    size = image.width, image.slice_height, image.depth
+    depth = image.volume.depth
+    size = image.width, image.height // depth, depth
     source = next((one for one in images if one.name.endswith(f"#{page}")), images[0])
     if formats.identify(source.path).module == "nifti":
         from swarmseg.io.readers.formats import nifti
@@ -275,8 +280,8 @@ def _reference_volume(images: list[Source], page: str, image: RasterInfo) -> Dec
     else:
         decoder = formats.open_source(source)
     if not decoder.header.volume:
-        open_slice = partial(_open_page, images if images[1:] else images * image.depth)
-        volume = replace(image.volume, depth=len(images) if images[1:] else image.depth)
+        open_slice = partial(_open_page, images if images[1:] else images * depth)
+        volume = replace(image.volume, depth=len(images) if images[1:] else depth)
         decoder = SliceBySlice(open_slice, volume_header(decoder.header, volume))
     header = decoder.header
     assert header.volume

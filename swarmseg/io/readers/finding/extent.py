@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from swarmseg.core.errors import InputError, SettingsError
+from swarmseg.io.readers import endings
 from swarmseg.io.readers.source import MOSAIC, Input
-from swarmseg.io.vector_files import files_of
+from swarmseg.io.vector_files import files_of, split_layer
 
 if TYPE_CHECKING:
     from swarmseg.settings import Settings
@@ -16,6 +17,8 @@ def with_extent(inputs: list[Input], settings: "Settings") -> list[Input]:
     if settings.area_field:  # a slip in it should not wait for the maps
         if not settings.area:
             raise SettingsError("`area_field` names the zones of `area`, which is not set.")
+        if is_mask(settings.area):
+            raise SettingsError("`area_field` needs a vector file as `area`. A mask has no zones.")
         from swarmseg.io.boundary import read_boundary
 
         read_boundary(settings.area).column(settings.area_field, "area_field")
@@ -29,6 +32,13 @@ def with_extent(inputs: list[Input], settings: "Settings") -> list[Input]:
             raise InputError(f"{settings.area} does not exist. Check the setting `area`.")
         inputs = [replace(found, files=found.files + boundary) for found in inputs]
     return inputs
+
+
+def is_mask(area: str) -> bool:
+    """Whether `area` names a raster or a volume, and not polygons or a box."""
+    name = split_layer(area)[0].name.lower()
+    is_image = endings.is_image_name(name) or name.endswith((".nii", ".nii.gz", ".zarr"))
+    return is_image and not name.endswith(".gpkg")
 
 
 def check_some_inside(errors: list[str | None]) -> None:

@@ -2,7 +2,8 @@
 
 import posixpath
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from swarmseg.io.placing import Placed
 from swarmseg.io.readers.decoder import Header
 from swarmseg.io.readers.finding.grouping import named_apart, shared_start
 from swarmseg.io.readers.finding.listing import Found
+from swarmseg.io.readers.grids.stacking import lead_first
 from swarmseg.io.readers.source import MOSAIC, SERIES, Source
 
 # Scenes join if their centres are within this many times the sum of their radii. That leaves a
@@ -20,6 +22,8 @@ from swarmseg.io.readers.source import MOSAIC, SERIES, Source
 _REACH = 1.5
 # The dates of a Landsat scene are shifted by some kilometres, and its neighbours overlap less.
 _LEAST_SHARED = 0.8
+_CONTINENT = 0.1  # of the globe's radius
+NOT_JOINED = "It is not joined"
 
 
 def join_scenes(images: list[Found], open_scene: Callable[[Source], Raster]) -> list[Found]:
@@ -34,7 +38,8 @@ def join_scenes(images: list[Found], open_scene: Callable[[Source], Raster]) -> 
         if info and info.georeference.transform:
             placed.append((image.source, info))
         else:
-            others.append(image)
+            reason = "by `mosaic`, as it has no map grid"
+            others.append(image._replace(source=_noted(image.source, reason)) if info else image)
             n_unread += info is None
     if not placed and len(others) > 1 and not n_unread:
         raise InputError("`mosaic` joins images by their map grids, and none of these has one.")
@@ -43,13 +48,22 @@ def join_scenes(images: list[Found], open_scene: Callable[[Source], Raster]) -> 
         Source(MOSAIC, group[0].path, MOSAIC, tuple(group)) if group[1:] else group[0]
         for group in groups
     ]
+    if sources[1:]:
+        reason = "to the other scenes by `mosaic`, as they lie over a scene's width away"
+        reason += " or have no CRS" * (not all(info.georeference.crs for _, info in placed))
+        sources = [_noted(source, reason) for source in sources]
     return [*map(Found, named_apart(sources)), *others]
 
 
-def _groups(scenes: list[Placed]) -> list[list[int]]:
+def _spheres(scenes: Sequence[Placed]) -> tuple[np.ndarray, np.ndarray]:
+    """Return the centre and the radius of a sphere around each scene."""
     outlines = np.reshape([_in_space(scene) for scene in scenes], (-1, 4, 4))
     centres = outlines.mean(axis=1)
-    radii = np.linalg.norm(outlines - centres[:, None], axis=2).max(axis=1, initial=0)
+    return centres, np.linalg.norm(outlines - centres[:, None], axis=2).max(axis=1, initial=0)
+
+
+def _groups(scenes: list[Placed]) -> list[list[int]]:
+    centres, radii = _spheres(scenes)
     is_free, groups = np.ones(len(scenes), bool), []
     while is_free.any():
         group = [int(is_free.argmax())]
@@ -68,9 +82,11 @@ def _in_space(scene: Placed) -> np.ndarray:
 
     A grid that is not on the globe stays flat, and the last coordinate keeps it from all that are.
     """
+    if not scene.georeference.transform:
+        return np.zeros((4, 4))
     x, y, _ = placing.corners(scene)
     crs = scene.georeference.crs
-    if not crs or crs.startswith(("LOCAL_CS", "ENGCRS")):
+    if not _is_on_the_globe(crs):
         return np.column_stack([x, y, np.zeros(4), np.full(4, 1e15)])
     angles = np.radians(placing.transformer_between(crs, "OGC:CRS84").transform(x, y))
     east, north = np.nan_to_num(angles, posinf=0)
@@ -78,40 +94,72 @@ def _in_space(scene: Placed) -> np.ndarray:
     return np.column_stack([across * np.cos(east), across * np.sin(east), np.sin(north), [0] * 4])
 
 
-def of_one_place(images: list[tuple[Source, Header]]) -> list[list[Source]]:
-    """Group images by their ground or, without a geotransform, by their size and folder."""
-    groups: list[list[tuple[Source, Header]]] = []
-    middles = np.empty((len(images), 3))  # of each group: x, y and how far off an image may be
-    for image in sorted(images, key=lambda image: _in_natural_order(image[0].name)):
-        middle, known = _middle(image[1]), middles[: len(groups)]
-        near = np.flatnonzero(np.hypot(*(known[:, :2] - middle[:2]).T) <= known[:, 2])
-        if alike := [groups[i] for i in near if _are_of_one_place(image, groups[i][0])]:
-            alike[0].append(image)
-        else:
-            middles[len(groups)] = middle
-            groups.append([image])
-    return [[source for source, _ in group] for group in groups]
+def of_one_place(images: list[tuple[Source, Header]]) -> list[list[tuple[Source, Header]]]:
+    """Group images by their ground or, without a geotransform, by their size and folder.
+
+    A wide layer, such as a DEM, joins every group that it covers.
+    """
+    images = sorted(images, key=lambda image: _in_natural_order(image[0].name))
+    centres, radii = _spheres([header for _, header in images])
+    radii[radii > _CONTINENT] *= 10  # as the corners say little of where so wide an image lies
+    groups: dict[int, list[int]] = {}  # by their leads
+    for index in sorted(range(len(images)), key=lambda index: lead_first(images[index][1])):
+        leads = np.array(list(groups), int)
+        distances = np.linalg.norm(centres[leads] - centres[index], axis=1)
+        near = leads[distances <= radii[leads] + radii[index]].tolist()
+        alike = [lead for lead in near if not _why_apart(images[lead], images[index])]
+        for lead in alike or [index]:
+            groups.setdefault(lead, []).append(index)
+    return [[images[index] for index in group] for group in sorted(map(sorted, groups.values()))]
 
 
-def series_source(members: list[Source], title: str, is_alone: bool) -> Source:
+def stack_images(images: list[tuple[Source, Header]], title: str) -> list[Source]:
+    """Stack the images of each place. Where there are several places, a note says why."""
+    groups, stacked = of_one_place(images), []
+    leads = [min(group, key=lambda image: lead_first(image[1])) for group in groups]
+    for index, group in enumerate(groups):
+        members = [source for source, _ in group]
+        source = _series_source(members, title, len(groups) == 1) if group[1:] else members[0]
+        if reason := groups[1:] and _why_apart(leads[index], other := leads[index - 1]):
+            source = _noted(source, f"to {other[0].name} by `stack=all`, as {reason}")
+        stacked.append(source)
+    return named_apart(stacked)
+
+
+def _noted(source: Source, words: str) -> Source:
+    return replace(source, notes=[*source.notes, f"{NOT_JOINED} {words}."])
+
+
+def _series_source(members: list[Source], title: str, is_alone: bool) -> Source:
     start = shared_start(member.name for member in members)
     name = posixpath.dirname(start) if is_alone else re.sub(r"[_. /-]+[^_. /-]*$", "", start)
     return Source(name or title, posixpath.dirname(members[0].path), SERIES, tuple(members))
 
 
-def _middle(header: Header) -> tuple[float, float, float]:
-    a, b, c, d, e, f = header.georeference.transform or [1, 0, 0, 0, 1, 0]
-    x, y = (a * header.width + b * header.height) / 2, (d * header.width + e * header.height) / 2
-    return c + x, f + y, float(np.hypot(x, y)) / 2
+def _why_apart(first: tuple[Source, Header], second: tuple[Source, Header]) -> str:
+    """Say why two images cannot be stacked. The text is empty if they can."""
+    (source, header), (other_source, other) = first, second
+    ours, theirs = header.georeference, other.georeference
+    if bool(ours.transform) != bool(theirs.transform):
+        return "only one of them has a map grid"
+    if ours.transform:
+        if (
+            not (_is_on_the_globe(ours.crs) and _is_on_the_globe(theirs.crs))
+            and ours.crs != theirs.crs
+        ):
+            return "one of them has no CRS that places it on the globe"
+        shared = max(placing.share_covered(header, other), placing.share_covered(other, header))
+        is_apart = shared < _LEAST_SHARED
+        return f"neither covers {100 * _LEAST_SHARED:.0f} % of the other's ground" * is_apart
+    if posixpath.dirname(source.name) != posixpath.dirname(other_source.name):
+        return "they have no map grid, and are in different folders"
+    is_alike = ours.gcps == theirs.gcps and _lie_alike(header.volume, other.volume)
+    is_alike &= placing.covers_same_ground(header, other)
+    return "" if is_alike else "they have no map grid, and differ in size or position"
 
 
-def _are_of_one_place(first: tuple[Source, Header], second: tuple[Source, Header]) -> bool:
-    if first[1].georeference.transform:
-        return placing.shared_ground(first[1], second[1]) >= _LEAST_SHARED
-    is_beside = posixpath.dirname(first[0].name) == posixpath.dirname(second[0].name)
-    have_same_points = first[1].georeference.gcps == second[1].georeference.gcps
-    is_beside &= _lie_alike(first[1].volume, second[1].volume)
-    return is_beside and have_same_points and placing.covers_same_ground(first[1], second[1])
+def _is_on_the_globe(crs: str | None) -> bool:
+    return bool(crs and not crs.startswith(("LOCAL_CS", "ENGCRS")))
 
 
 def _in_natural_order(name: str) -> list:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import Protocol
 from uuid import uuid4
 
 import numpy as np
@@ -13,21 +13,21 @@ from swarmseg.io.placing import Placed, moved, overlap, place_of, window_on
 from swarmseg.io.readers.decoder import Decoded, Decoder
 from swarmseg.io.readers.grids.kept_blocks import kept_blocks
 
-if TYPE_CHECKING:
-    from swarmseg.io.boundary import Outlines
-
 _LEAST_SIDE = 256  # smaller blocks are read together
 
 
-class Cropped(Decoder):
-    """With `outlines`, on the whole image, what lies outside them is hidden and is not decoded."""
+class Area(Protocol):
+    def inside(self, window: Window) -> np.ndarray:
+        """(height, width) bool: the pixels of the window that are to be mapped."""
 
-    def __init__(
-        self, decoder: Decoder, window: Window, outlines: "Outlines | None" = None
-    ) -> None:
-        self._decoder, self._window, self._outlines = decoder, window, outlines
+
+class Cropped(Decoder):
+    """With an `area` on the whole image, what lies outside it is hidden and is not decoded."""
+
+    def __init__(self, decoder: Decoder, window: Window, area: Area | None = None) -> None:
+        self._decoder, self._window, self._area = decoder, window, area
         whole = decoder.header
-        place = place_of(window, whole)._asdict()
+        place = place_of(window, whole)._asdict() if whole.georeference.transform else {}
         self.header = replace(whole, **place, is_chunked=False, notes=list(whole.notes))
         self._blocks, self._kept, self._identity = None, kept_blocks(), uuid4()
         if 1 < whole.block[1] < whole.width and 1 < whole.block[0] < whole.height:
@@ -43,7 +43,7 @@ class Cropped(Decoder):
     def _read(self, read: Callable[..., Decoded], window: Window, bands: list[int]) -> Decoded:
         window = moved(window, self._window.top, self._window.left)
         shape = window.height, window.width
-        inside = self._outlines.inside(window) if self._outlines else np.ones(shape, bool)
+        inside = self._area.inside(window) if self._area else np.ones(shape, bool)
         pixels, mask = np.zeros((len(bands), *shape), self.header.dtype), inside
         # Backwards, as GDAL fetches ever further ahead of one who reads a remote file in order.
         for piece in self._blocks.pieces(window)[::-1] if self._blocks else [window]:

@@ -3,6 +3,7 @@
 import pickle
 from collections import Counter
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -12,10 +13,12 @@ from swarmseg.core.errors import InputError, listed
 from swarmseg.core.raster import Raster, RasterInfo
 from swarmseg.core.tiles import Window
 from swarmseg.io.placing import (
+    middle_x,
     moved,
     outline_on,
     overlap,
     place_of,
+    turned_towards,
     union,
     window_around,
     window_on,
@@ -43,6 +46,7 @@ class Mosaic(Decoder):
             pickled[name], infos[name] = pickle.dumps(scene), scene.info
             files += scene.header.files
             in_strips |= scene.grid.tile_width > 2 * scene.grid.tile_height
+        infos = _side_by_side(infos)
         lead = _on_the_commonest_grid(infos)
         on_grid = {name: window_on(infos[lead], info) for name, info in infos.items()}
         windows = {
@@ -96,7 +100,7 @@ class Mosaic(Decoder):
         scene: Raster = self._opened.get()(member.pickled)
         with decoding(f"Its scene {member.name}"):
             if member.is_warped:
-                pixels, valid = read_warped(scene, self.header, window)
+                pixels, valid = read_warped(scene.read, scene.info, self.header, window)
             else:
                 pixels, valid = scene.read(moved(window, -member.window.top, -member.window.left))
         return scene.info.in_units(pixels) if self._in_units else pixels, valid
@@ -131,6 +135,17 @@ def _bands_of(info: RasterInfo, in_units: bool) -> list[Band]:
         )
         for index, name in enumerate(info.band_names)
     ]
+
+
+def _side_by_side(infos: dict[str, RasterInfo]) -> dict[str, RasterInfo]:
+    """Count longitudes from 0 to 360 if that brings the scenes in degrees closer together."""
+    middles = [middle_x(info) for info in infos.values() if info.georeference.is_in_degrees]
+    if not middles or np.ptp(np.mod(middles, 360)) > np.ptp(middles) - 1:
+        return infos
+    return {
+        name: replace(info, georeference=turned_towards(info, 180).georeference)
+        for name, info in infos.items()
+    }
 
 
 def _on_the_commonest_grid(infos: dict[str, RasterInfo]) -> str:

@@ -1,19 +1,25 @@
 """Reading an image on another grid. A pixel's value follows from its position alone."""
 
+from functools import partial
+
 import numpy as np
 
-from swarmseg.core.raster import Raster, Tile
 from swarmseg.core.tiles import Grid, Window
 from swarmseg.io.placing import (
     ROUNDING,
     Placed,
+    are_parallel,
+    middle_x,
     outline_on,
     overlap,
     pixel_matrix,
+    pixel_size,
     place_of,
+    turned_towards,
     window_around,
 )
 from swarmseg.io.readers.decoder import Header
+from swarmseg.io.readers.pixels.probing import Read
 from swarmseg.io.readers.pixels.valid_pixels import ValidPixels
 
 _MOST_VALUES_READ = 2**23
@@ -31,6 +37,11 @@ def read_onto(
     Where several of the layer's pixels make up one of the target's exactly, they may be averaged.
     Otherwise a pixel takes the value under its centre.
     """
+    if target.georeference.transform and not are_parallel(layer.header, target):
+        times_finer = pixel_size(target) / pixel_size(layer.header)
+        side = int(np.clip(2 * CELL_SIDE / times_finer, 16, CELL_SIDE))  # to bound what is read
+        read = partial(layer.read_each, bands=bands)
+        return read_warped(read, layer.header, target, window, side)
     (step_x, _, left), (_, step_y, top), _ = pixel_matrix(target, layer.header)
     numbers = np.array([step_y, step_x, top, left])
     is_nested = np.abs(numbers - numbers.round()).max() < ROUNDING
@@ -82,23 +93,34 @@ def _gather(
     return values, present
 
 
-def read_warped(scene: Raster, target: Placed, window: Window) -> Tile:
-    """A window of the target, by nearest neighbour, which invents no mixed spectra."""
-    cells = Grid.square(target.height, target.width, CELL_SIDE)
-    pixels = np.zeros((scene.info.n_bands, window.height, window.width), scene.info.dtype)
-    valid = np.zeros(pixels.shape[1:], bool)
+def read_warped(
+    read: Read, source: Placed, target: Placed, window: Window, cell_side: int = CELL_SIDE
+) -> tuple[np.ndarray, np.ndarray]:
+    """Give what `read` gives on a window of the target.
+
+    Each pixel is its nearest neighbour's, which invents no mixed spectra.
+    """
+    cells, grid = (Grid.square(one.height, one.width, cell_side) for one in (target, source))
+    results: list[np.ndarray] = []
     for piece in cells.pieces(window):
         cell = cells[cells.index_at(piece.top, piece.left)]
         onto = place_of(cell, target)
-        around = window_around(*outline_on(scene.info, onto))
-        source = overlap(scene.grid.grow(around, 2), scene.grid.whole)
-        if source is None:
+        around = window_around(*outline_on(source, onto))
+        under = overlap(grid.grow(around, 2), grid.whole)
+        if under is None:
             continue
-        picks = _nearest_pixels(place_of(source, scene.info), onto)[piece.within(cell)]
-        tile, here = scene.read(source), piece.within(window)
-        pixels[:, *here] = tile.pixels.reshape(len(pixels), -1).take(picks, axis=1)
-        valid[here] = tile.valid.take(picks) & (picks >= 0)
-    return Tile(pixels, valid)
+        picks = _nearest_pixels(place_of(under, source), onto)[piece.within(cell)]
+        parts, here = read(under), (..., *piece.within(window))
+        results = results or _blank(parts, window)
+        for result, part in zip(results, parts, strict=True):
+            result[here] = part.reshape(*part.shape[:-2], -1).take(picks, axis=-1)
+        results[1][here] &= picks >= 0
+    pixels, present = results or _blank(read(Window(0, 0, 1, 1)), window)
+    return pixels, present
+
+
+def _blank(like: tuple[np.ndarray, ...], window: Window) -> list[np.ndarray]:
+    return [np.zeros((*one.shape[:-2], window.height, window.width), one.dtype) for one in like]
 
 
 def _nearest_pixels(source: Placed, target: Placed) -> np.ndarray:
@@ -106,6 +128,8 @@ def _nearest_pixels(source: Placed, target: Placed) -> np.ndarray:
     from rasterio import Affine
     from rasterio.warp import reproject
 
+    if target.georeference.is_in_degrees:
+        source = turned_towards(source, middle_x(target))
     indices = np.arange(source.height * source.width, dtype=np.int32)
     picks = np.empty((target.height, target.width), np.int32)
     reproject(

@@ -11,7 +11,7 @@ import numpy as np
 from swarmseg.core.errors import InputError, listed
 from swarmseg.core.tiles import Window
 from swarmseg.io import products
-from swarmseg.io.placing import covers_same_ground
+from swarmseg.io.placing import covers_same_ground, pixel_size
 from swarmseg.io.readers import formats
 from swarmseg.io.readers.bands.band_names import natural_order, parse_layer
 from swarmseg.io.readers.bands.choosing import asked_bands, default_bands
@@ -64,7 +64,7 @@ def open_scene(source: Source, reading: "Reading") -> Decoder:
     headers = {header.bands[index].name: planes[index].source.header for index in used}
     grids = {name: stacking.grid_of(own) for name, own in headers.items()}
     if others := [name for name, own in grids.items() if own != stacking.grid_of(grid)]:
-        size = stacking.pixel_size(grid)
+        size = pixel_size(grid)
         header.notes.append(
             f"Resampled to pixels of {size:.4g} m (`resolution`): {listed(others)}."
         )

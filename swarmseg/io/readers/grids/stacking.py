@@ -12,6 +12,8 @@ from swarmseg.core.errors import InputError, listed
 from swarmseg.core.raster import RasterInfo
 from swarmseg.core.tiles import Window
 from swarmseg.io import placing
+from swarmseg.io.placing import pixel_size
+from swarmseg.io.readers.bands.choosing import default_bands
 from swarmseg.io.readers.decoder import Band, Decoded, Decoder, Header
 from swarmseg.io.readers.finding.grouping import shared_start
 from swarmseg.io.readers.grids.resampling import read_onto
@@ -22,7 +24,7 @@ from swarmseg.io.readers.source import Source
 if TYPE_CHECKING:
     from swarmseg.settings.reading import Reading
 
-_METRES_IN_A_DEGREE = 111_320
+_LEAST_SHARED = 0.6  # of their ground, by the images that extend a stack's grid
 
 
 class Plane(NamedTuple):
@@ -113,14 +115,6 @@ def grid_of(header: Header) -> tuple:
     return header.width, header.height, *(header.georeference.transform or ())
 
 
-def pixel_size(header: Header) -> float:
-    """Return a pixel's width in metres. Any unit of length is taken for the metre."""
-    place = header.georeference
-    a, _, _, d, _, _ = place.transform or [1.0, 0, 0, 0, 1, 0]
-    unit = _METRES_IN_A_DEGREE if (place.crs or "").startswith("GEOG") else 1
-    return float(np.hypot(a, d)) * unit
-
-
 def at_resolution(headers: list[Header], metres: float) -> Header:
     """Return the grid that has this pixel size, or make one from the finest grid's corner."""
     finest = min(headers, key=pixel_size)
@@ -166,16 +160,38 @@ def open_series(source: Source, rasters: list[ImageRaster]) -> Decoder:
         f"Stacked as one image, by `stack=all`: {listed([one.name for one in source.members])}.",
         *merged_notes(labels, [raster.info for raster in rasters]),
     ]
-    grid = _united([raster.header for raster in rasters])
+    headers = {one.name: raster.header for one, raster in zip(source.members, rasters, strict=True)}
+    grid = (
+        _united(headers, header.notes)
+        if rasters[0].info.georeference.transform
+        else rasters[0].header
+    )
     return Stack(planes, header, grid, range(len(planes)))
 
 
-def _united(headers: list[Header]) -> Header:
-    """Extend the finest one's grid over them all."""
-    if not headers[0].georeference.transform:
-        return headers[0]
-    finest = min(headers, key=lambda one: round(placing.pixel_matrix(one, headers[0])[0, 0], 6))
-    edges = (placing.bounds_on(finest, header).round().T for header in headers)
+def lead_first(header: Header) -> tuple[int, float]:
+    """Order images by their claim to set a stack's ground: most bands, then least ground."""
+    return -len(default_bands(header.bands, [])), header.height * header.width * pixel_size(
+        header
+    ) ** 2
+
+
+def _united(headers: dict[str, Header], notes: list[str]) -> Header:
+    """Extend the finest grid over the lead and its like. A wider layer, such as a DEM, is cut."""
+    lead = min(headers.values(), key=lead_first)
+
+    def extends(one: Header) -> bool:
+        shared = min(placing.share_covered(one, lead), placing.share_covered(lead, one))
+        is_a_date = len(one.bands) > 1 and lead_first(one)[0] == lead_first(lead)[0]
+        return shared >= _LEAST_SHARED and (is_a_date or placing.are_parallel(one, lead))
+
+    alike = {name: one for name, one in headers.items() if one is lead or extends(one)}
+    parallel = [name for name, one in alike.items() if placing.are_parallel(one, lead)]
+    name = min(parallel, key=lambda one: round(placing.pixel_matrix(alike[one], lead)[0, 0], 6))
+    finest = headers[name]
+    if others := [one for one in headers if one not in parallel]:
+        notes.insert(1, f"Put on the grid and the ground of {name}: {listed(others)}.")
+    edges = (placing.outline_on(finest, one).round() for one in alike.values())
     whole = placing.union(placing.window_around(*own) for own in edges)
     place = placing.place_of(whole, finest)
     georeference = replace(finest.georeference, transform=place.georeference.transform)

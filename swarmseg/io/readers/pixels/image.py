@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from swarmseg.core.errors import InputError, listed
-from swarmseg.core.raster import Raster, RasterInfo, Tile
+from swarmseg.core.raster import MODIS_SPHERE, Raster, RasterInfo, Tile
 from swarmseg.core.tiles import Window
 from swarmseg.io.readers.bands import choosing
 from swarmseg.io.readers.decoder import QUALITY, Decoder, check_size, decoding
@@ -46,6 +46,8 @@ class ImageRaster(Raster):
         if not header.volume:  # whose limits are a slice's
             check_size(header.height, header.width, len(header.bands))
         self._notes = list(header.notes)
+        if header.georeference.crs == MODIS_SPHERE:
+            self._notes.append("Its CRS names WGS 84, but the grid is on the sphere of MODIS.")
         self.dtype = self._choose_dtype()
         asked = choosing.asked_bands(header.bands, reading)
         alphas = self._find_alphas(decoder, asked)
