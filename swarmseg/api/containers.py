@@ -78,7 +78,7 @@ class Container:
 
 
 def area_as_file(area: Any) -> tuple[Any, Scratch | None]:
-    """Write a GeoDataFrame, a Shapely shape or an array to a file, which lasts as its folder does."""
+    """Write a GeoDataFrame, a Shapely shape or an array to a file in a temporary folder."""
     is_shape = hasattr(area, "__geo_interface__")
     if not is_shape and getattr(area, "ndim", 0) < 2:
         return area, None

@@ -36,7 +36,7 @@ class FieldData:
 
 def read_field_data(path: str | Path, class_field: str) -> FieldData:
     """Read a CSV file in degrees, or any vector file. Features without a class are left out."""
-    is_table = Path(path).suffix.lower() in (".csv", ".tsv", ".txt")
+    is_table = Path(path).suffix.lower() in (".csv", ".tsv", ".txt", ".xlsx")
     shapes = _read_table(Path(path)) if is_table else read_shapes(path)
     cells = [_class_name(cell) for cell in shapes.column(class_field, "class_field")]
     has_class = np.array([cell.lower() not in _NO_VALUE for cell in cells], bool)

@@ -87,6 +87,10 @@ def positive_numbers(cells: list[str], column: str) -> list[float]:
 
 
 def _read_text(path: Path) -> str:
+    if path.suffix.lower() == ".xlsx":
+        from swarmseg.io.vectors import sheet_as_csv
+
+        return sheet_as_csv(path)
     try:
         return path.read_bytes().decode("utf-8-sig")
     except UnicodeDecodeError as error:

@@ -20,7 +20,11 @@ def with_reading_of_format(number: int, settings: dict[str, Any]) -> dict[str, A
         return settings
     if number == 2:
         gaps = settings.get("gaps", "auto")
-        return settings | {"fill": "extremes", "gaps": "many" if gaps == "auto" else gaps}
+        return settings | {
+            "fill": "extremes",
+            "keep_codes": True,
+            "gaps": "many" if gaps == "auto" else gaps,
+        }
     # Format 1 was fitted to files as they are stored, with all their bands.
     as_stored = {"product": "none", "keep_fill": True, "gaps": "drop", "palette": "colours"}
     return as_stored | settings | {"bands": settings.get("bands") or ["all"]}

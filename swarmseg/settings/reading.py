@@ -53,6 +53,9 @@ class Reading(Group):
     keep_fill: bool = False
     """Take untagged fill, such as -9999 or a flat margin around the data, as data."""
 
+    keep_codes: bool = False
+    """Cluster bands of category codes, such as `landcover`, as if they were amounts."""
+
     fill: Literal["auto", "extremes"] = "auto"
     """`extremes` seeks no margin. In a scene it takes 0, 32767 and 65535 as fill wherever they lie,
     if they are far from all other values."""

@@ -109,6 +109,7 @@ BUNDLES = {
             "grey": True,
             "keep_fill": True,
             "fill": "extremes",
+            "keep_codes": True,
             "bias_field": True,
         }
         | {"objective": "tsallis", "tsallis_q": 3},

@@ -38,6 +38,7 @@ class Band:
     left_out: str = ""  # why it is clustered only if it is asked for
     flags: Flags | None = None  # for a quality layer
     date: str = ""  # a quality layer speaks of the bands of its own date
+    has_codes: bool = False  # the file says that its values stand for categories
     is_auxiliary: bool = False  # a file that comes with the bands, which `bands=all` leaves out
 
 

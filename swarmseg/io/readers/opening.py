@@ -188,6 +188,8 @@ def _series(source: Source, settings: "Settings", probe: bool) -> tuple[Decoder,
     for member in source.members:
         with scene_bands.decoding_layer(member):
             rasters.append(_open(member, each, probe))
+    if settings.bands:  # which the dates have obeyed
+        unchosen = unchosen.model_copy(update={"keep_codes": True})
     return stacking.open_series(source, rasters), unchosen if have_bands else settings
 
 

@@ -1,5 +1,6 @@
 """Naming and choosing bands."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -13,6 +14,9 @@ if TYPE_CHECKING:
     from swarmseg.settings.reading import Reading
 
 _RGB_NANOMETRES = (650, 555, 475)
+_NAME_OF_CODES = re.compile(
+    r"(?i)(.*[_ .-])?(land[_ ]?(cover|use)|lulc|class(es|ification)?|categor(y|ies)|codes?|type)"
+)
 
 
 def names_of(bands: Sequence[Band]) -> list[str]:
@@ -38,6 +42,16 @@ def default_bands(
     if reading and _asks_for_all(reading):
         return stored
     return [index for index in stored if not bands[index].left_out] or stored
+
+
+def without_codes(bands: Sequence[Band]) -> list[Band]:
+    """Leave out bands of categories, as the distance between two codes means nothing."""
+    return [
+        replace(band, left_out=band.left_out or "codes of categories")
+        if band.has_codes or _NAME_OF_CODES.fullmatch(band.name)
+        else band
+        for band in bands
+    ]
 
 
 def roles_of(chosen: Sequence[Band], reading: "Reading") -> list[str]:

@@ -212,6 +212,8 @@ def _read_bands(dataset: Any, with_nodata: bool) -> list[Band]:
         Band((name or "").strip(), colour.name, value, gain, offset, _wavelength(dataset, number))
         for number, (name, colour, value, gain, offset) in enumerate(zip(*fields, strict=True), 1)
     ]
+    coded = _with_categories(dataset)
+    bands = [replace(band, has_codes=n in coded) for n, band in enumerate(bands, 1)]
     # ENVI's "bad band list" has 0 for a bad band. Copies in other formats keep it with each band.
     listed = dataset.tags(ns="ENVI").get("bbl", "").strip("{} ").split(",")
     if len(listed) != len(bands):
@@ -220,6 +222,19 @@ def _read_bands(dataset: Any, with_nodata: bool) -> list[Band]:
         replace(band, left_out=BAD) if re.fullmatch(r"\s*0[0.eE+]*\s*", mark) else band
         for band, mark in zip(bands, listed, strict=True)
     ]
+
+
+def _with_categories(dataset: Any) -> set[int]:
+    """Return the numbers of the bands that name categories, in their tags or in GDAL's XML."""
+    tagged = {n for n in dataset.indexes if "flag_meanings" in dataset.tags(n)}
+    files = (Path(dataset.name + ".aux.xml"), Path(dataset.name))
+    text = "".join(
+        file.read_text(errors="replace")
+        for file in files
+        if file.suffix.lower() in (".xml", ".vrt") and os.access(file, os.R_OK)
+    )
+    bands = re.findall(r'(?s)RasterBand [^>]*band="(\d+)"(.*?)</...RasterBand>', text)
+    return tagged | {int(number) for number, about in bands if "<CategoryNames>" in about}
 
 
 def _wavelength(dataset: Any, number: int) -> float | None:

@@ -53,6 +53,8 @@ def cut_to_area(
 def cut_to_mask(decoder: Decoder, mask: ImageRaster, name: str, is_piece: bool) -> Decoder:
     """Show the pixels at which a raster or a volume is valid and not 0."""
     header = decoder.header
+    if mask.info.kind == "multiband":
+        raise InputError(f"The mask {name} has {mask.info.n_bands} bands, and must have one.")
     area = _Mask(mask.pixels, header)
     window = whole = Window(0, 0, header.height, header.width)
     if area.is_placed:

@@ -153,7 +153,10 @@ def open_series(source: Source, rasters: list[ImageRaster]) -> Decoder:
             date = label if info.n_bands > 1 else ""
             name = f"{date}_{info.band_names[position]}" if date else label
             gain, offset, role = info.gain[position], info.offset[position], info.roles[position]
-            bands.append(Band(name, gain=gain, offset=offset, role=role, date=date))
+            coded = raster.header.bands[index].has_codes
+            bands.append(
+                Band(name, gain=gain, offset=offset, role=role, date=date, has_codes=coded)
+            )
     header = Header(1, 1, np.result_type(*(raster.dtype for raster in rasters)), bands)
     header.is_series, header.volume = True, rasters[0].info.volume
     header.notes = [

@@ -22,7 +22,12 @@ def as_stored(**changes: Any) -> "Reading":
     """Settings under which every band is read, and nothing is guessed."""
     from swarmseg.settings.reading import Reading
 
-    plain: dict[str, Any] = {"bands": ["all"], "keep_fill": True, "gaps": "drop"}
+    plain: dict[str, Any] = {
+        "bands": ["all"],
+        "keep_fill": True,
+        "keep_codes": True,
+        "gaps": "drop",
+    }
     return Reading.model_construct(**plain | changes)
 
 
@@ -49,6 +54,8 @@ class ImageRaster(Raster):
         if header.georeference.crs == MODIS_SPHERE:
             self._notes.append("Its CRS names WGS 84, but the grid is on the sphere of MODIS.")
         self.dtype = self._choose_dtype()
+        if not reading.keep_codes:
+            header.bands = choosing.without_codes(header.bands)
         asked = choosing.asked_bands(header.bands, reading)
         alphas = self._find_alphas(decoder, asked)
         bands = asked or choosing.default_bands(header.bands, alphas, reading)
@@ -200,7 +207,7 @@ class ImageRaster(Raster):
             rgb=choosing.find_rgb(chosen, roles, file_name),
             bits=1 if header.dtype.kind == "b" else header.bits,
             georeference=header.georeference,
-            notes=self._notes,
+            notes=list(dict.fromkeys(self._notes)),
             volume=header.volume,
             roles=roles,
             dates=[band.date for band in chosen],
