@@ -10,10 +10,12 @@ import nibabel
 import numpy as np
 from measuring import PEERS, megabytes, print_table, seconds, time_command, time_workflow
 from PIL import Image
+from scipy.ndimage import gaussian_filter
 
 from swarmseg import segment
 
 CLUSTERS = 4
+METHODS = {"K-means": {}, "mixture": {"refinement": "mixture"}}
 NOISES = 0.01, 0.03, 0.06, 0.09
 FIELDS = {
     "none": lambda y, x: 0 * x,
@@ -95,9 +97,20 @@ def tissue_rows(t1, grey, white):
     for (name, signal), noise in product({"T1": scan, "flat tissues": means[true]}.items(), NOISES):
         real, imaginary = np.random.default_rng(0).normal(0, noise * means[3], (2, *scan.shape))
         noisy = np.where(true, np.hypot(signal + real, imaginary), np.nan).reshape(len(scan), -1)
-        for method, settings in {"K-means": {}, "mixture": {"refinement": "mixture"}}.items():
+        for method, settings in METHODS.items():
             labels = segment(noisy, clusters=3, **settings).labels.reshape(true.shape)
             yield name, f"{noise:.0%}", method, volumes(labels), _dice(labels, true)
+
+
+def nuclei_rows():
+    """Blurred bright bodies with photon noise, whose blurred rims a wide class can take in."""
+    rng = np.random.default_rng(1)
+    field = gaussian_filter(rng.normal(size=(24, 96, 96)), 3)
+    is_body = field > 1.3 * field.std()
+    counts = rng.poisson(10 + 100 * gaussian_filter(is_body * 1.0, 1)).reshape(-1, 96)
+    for method, settings in METHODS.items():
+        found = (segment(counts, clusters=2, **settings).labels == 2).sum()
+        yield "nuclei", "photons", method, f"{found / is_body.sum():.0%} of the true volume", ""
 
 
 def _dice(labels, true):
@@ -131,7 +144,10 @@ def bias(folder):
 @click.argument("files", nargs=3, type=click.Path(exists=True))
 def tissues(files):
     """FILES are a skull-stripped T1, and its probabilities of grey and of white matter."""
-    print_table(["image", "noise", "method", "fluid / grey / white", "Dice"], tissue_rows(*files))
+    print_table(
+        ["image", "noise", "method", "fluid / grey / white", "Dice"],
+        [*tissue_rows(*files), *nuclei_rows()],
+    )
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ from pathlib import Path
 from swarmseg.core.run import Run
 
 REPORT, METRICS, SKIPPED = "report.html", "metrics.csv", "skipped.csv"
-TRACES = "traces.csv"
+TRACES, VOLUMES = "traces.csv", "volumes.csv"
 PAPERS = "papers/index.html"
 
 

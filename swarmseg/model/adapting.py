@@ -1,9 +1,10 @@
-"""A saved model on another image: how well it fits, and `adapt`.
+"""A saved or shared model on an image: how well it fits, and `adapt`.
 
 Between dates, light and haze change each band by about a gain and an offset. Adapting finds those,
 and leaves the classes alone, so they keep their meaning however much of the land has changed.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -24,6 +25,35 @@ _TOLERANCE = 1e-3  # of a round's move, in each band's deviation
 _MUCH_FARTHER = 1.5  # times the distance at which the model's own pixels lay from their classes
 _MANY_MOVED = 0.08  # of the pixels
 _WORTH_A_LOOK = 0.03  # a misfit
+_SAME_GAIN = 0.05  # scans whose bright values differ by less are taken as they are
+_SAME_CONTRAST = 0.07  # the usual difference between scans in their mean over their bright value
+
+
+def levels_of(info: RasterInfo, sample: Sample) -> np.ndarray:
+    """Return each band's dark, mean and bright value, as (3, n_bands)."""
+    (mean, _), (dark, _), (_, bright) = anchors_of(info.in_units(sample.drawn(PIXELS).values))
+    return np.array([dark, mean, bright])
+
+
+def differ_by_gain(infos: Sequence[RasterInfo], levels: np.ndarray) -> bool:
+    """Whether these are medical scans of one contrast in arbitrary units, as MRI has them.
+
+    CT has fixed units, in which air and fat are negative.
+    """
+    dark, mean, bright = levels.swapaxes(0, 1)
+    are_scans = all(info.volume and info.volume.format == "nifti" for info in infos)
+    if not (are_scans and (mean > 0).all() and (bright > 0).all() and (dark > -0.1 * bright).all()):
+        return False
+    contrast = np.log(mean / bright)
+    are_alike = np.median(abs(contrast - np.median(contrast, axis=0))) < _SAME_CONTRAST
+    return bool(are_alike and np.ptp(np.log(bright), axis=0).max() > _SAME_GAIN)
+
+
+def to_common_levels(levels: np.ndarray) -> list[Calibration]:
+    """Map each image's dark and bright values to the medians of all images'."""
+    ends = levels[:, [0, 2]]
+    usual = np.median(ends, axis=0)
+    return [Calibration.between(own, usual) for own in ends]
 
 
 def apply_model(

@@ -3,18 +3,22 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import reduce
+from functools import partial, reduce
 from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
 
 from swarmseg.core.errors import InputError
 from swarmseg.core.raster import Raster
 from swarmseg.core.run import Run
+from swarmseg.core.sampling import sample_pixels
+from swarmseg.model import adapting
 from swarmseg.model.bands import Bands
 from swarmseg.model.clustering import Search
 from swarmseg.model.fitting import Fitter
 from swarmseg.model.model import Model
 from swarmseg.model.preparation import Preparation, prepare, prepare_shared
-from swarmseg.pipeline.reading import Decoded
+from swarmseg.pipeline.reading import Decoded, Held
 
 if TYPE_CHECKING:
     from swarmseg.settings import Settings
@@ -57,6 +61,9 @@ def shared_fitter(
     """Return what fits one model to many images, which are looked at one at a time."""
     if not images:
         raise InputError("No image is left to fit a shared model to.")
+    if matched := _with_common_gain(images, settings):
+        images, described = matched, partial(describe, settings=settings)
+        settings = settings.model_copy(update={"adapt": True})
     training, scaling = prepare_shared(
         (described(image).training(image.info) for image in images),
         [image.n_valid for image in images],
@@ -65,6 +72,21 @@ def shared_fitter(
     )
     bands = reduce(Bands.widened, (image.bands for image in images))
     return Fitter(training, scaling, bands, _scored_in_full(images, settings), settings)
+
+
+def _with_common_gain(images: Sequence[Decoded], settings: "Settings") -> list[Decoded]:
+    """Return the images with their gains evened out, or none if they are not to be adapted."""
+    if not (images[0].info.volume if settings.adapt is None else settings.adapt):
+        return []
+    levels = np.array([adapting.levels_of(image.info, image.sample()) for image in images])
+    if not (settings.adapt or adapting.differ_by_gain([image.info for image in images], levels)):
+        return []
+    matched, keep_type = [], settings.colour_space != "stored"
+    for image, calibration in zip(images, adapting.to_common_levels(levels), strict=True):
+        raster = calibration.apply(image.raster(), keep_type)
+        sample = partial(sample_pixels, raster) if keep_type else image.sample
+        matched.append(replace(image, info=raster.info, raster=Held(raster), sample=sample))
+    return matched
 
 
 def with_commonest_bands(images: Sequence[Decoded], colour_space: str) -> list[Decoded]:
@@ -85,6 +107,8 @@ def with_commonest_bands(images: Sequence[Decoded], colour_space: str) -> list[D
 
 def refine(fitter: Fitter, search: Search, run: Run) -> Fitted:
     model, fit = fitter.refine(search, run)
+    if fitter.settings.adapt:  # its centres are in no image's own units
+        model = replace(model, settings={"adapt": True})
     return Fitted(model, replace(search, seconds=search.seconds + fit.seconds))
 
 
@@ -96,11 +120,10 @@ def load_saved(path: str) -> Fitted:
 def adjusted(model: Model, image: Decoded, settings: "Settings") -> tuple[Model, list[str]]:
     """Return the model that labels this image, and notes on how well a saved one fits it."""
     model.bands.require(image.bands, settings.colour_space)
-    if not settings.applies_a_model:
+    adapt = model.settings.get("adapt", False) if settings.adapt is None else settings.adapt
+    if not (settings.applies_a_model or adapt):
         return model, []
-    from swarmseg.model.adapting import apply_model
-
-    return apply_model(model, image.info, image.sample(), settings, settings.adapt)
+    return adapting.apply_model(model, image.info, image.sample(), settings, adapt)
 
 
 def spaces(

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from swarmseg.core.files import write_csv
-from swarmseg.core.layout import METRICS, REPORT, TRACES
-from swarmseg.core.ownership import discard_others
+from swarmseg.core.layout import METRICS, REPORT, TRACES, VOLUMES
+from swarmseg.core.ownership import discard, discard_others
 from swarmseg.core.scores import SCORES
 from swarmseg.metrics.records import MapRecord, Skipped
 from swarmseg.report.grouping import is_study
@@ -24,6 +24,7 @@ METRICS_COLUMNS = (
     "variant",
     "accuracy_interval",
 )
+VOLUME_COLUMNS = ("image", "run", "class", "name", "volume_ml", "pixels", "share")
 TRACE_COLUMNS = ("image", "method", "clusters_asked", "seed", "evaluations", "objective", "variant")
 
 
@@ -51,7 +52,7 @@ def write_report(
         study_files = write_study(results / "study", charts)
     discard_others(results / "study", study_files)
     write_page(page, records, skipped, settings, charts)
-    return [page, metrics, traces, *study_files]
+    return [page, metrics, traces, *write_volumes(results / VOLUMES, records), *study_files]
 
 
 def write_metrics(path: Path, records: Sequence[MapRecord]) -> None:
@@ -66,6 +67,18 @@ def write_metrics(path: Path, records: Sequence[MapRecord]) -> None:
         for record in records
     )
     write_csv(path, METRICS_COLUMNS, rows)
+
+
+def write_volumes(path: Path, records: Sequence[MapRecord]) -> list[Path]:
+    """Write each volume's amount of each class, if any image is a volume. Return the files."""
+    rows = [
+        {**row, "image": record["image"], "run": record["run"], "class": row["number"]}
+        for record in records
+        for row in record["classes"]
+        if "volume_ml" in row
+    ]
+    write_csv(path, VOLUME_COLUMNS, rows) if rows else discard(path)
+    return [path] if rows else []
 
 
 def write_traces(path: Path, records: Sequence[MapRecord]) -> None:

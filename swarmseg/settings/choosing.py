@@ -49,8 +49,9 @@ class Choosing(Group):
     """`auto` fits a model to each image, volume or tiled export, `per-image` to each page or
     piece, and `shared` one to the dataset. The path of a `model.json` applies that model."""
 
-    adapt: bool = False
-    """Adjust a saved `model` to each image, keeping its classes' numbers and names."""
+    adapt: bool | None = None
+    """Adjust a saved or shared `model` to each image's gain, keeping its classes. Default: for a
+    shared model of NIfTI or DICOM scans that differ by a gain, also once it is saved."""
 
     @property
     def applies_a_model(self) -> bool:

@@ -109,8 +109,8 @@ def check_settings(given: Mapping[str, Any]) -> Settings:
         raise SettingsError(
             f"`method`, `clusters`, `seeds` and the variants ask for over {MAX_RUNS:,} runs."
         )
-    if settings.adapt and not settings.applies_a_model:
-        raise SettingsError("`adapt` adjusts a saved model: give its path as `model`.")
+    if settings.adapt and not (settings.applies_a_model or settings.model == "shared"):
+        raise SettingsError("`adapt` adjusts a saved model: give its path as `model`, or `shared`.")
     if not settings.truth and (scores := sorted(set(settings.metrics or ()) & set(TRUTH_SCORES))):
         raise SettingsError(f"The metric `{scores[0]}` needs reference labels: set `truth`.")
     parameters = methods.check_parameters(settings.method_names, parameters)

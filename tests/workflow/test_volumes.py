@@ -43,6 +43,8 @@ def test_a_volume_has_one_row_one_label_volume_and_its_classes_in_millilitres(pr
         rows = project.table(f"maps/{name}/{DEFAULT_RUN}/classes.csv")
         millilitres = np.bincount(CLASSES.ravel())[1:] / 1000  # a voxel is 1 mm³
         np.testing.assert_allclose([float(row["volume_ml"]) for row in rows], millilitres, 1e-5)
+        together = [row for row in project.table("volumes.csv") if row["image"] == name]
+        assert [row["volume_ml"] for row in together] == [row["volume_ml"] for row in rows]
 
 
 @pytest.mark.parametrize("name", VOLUMES)

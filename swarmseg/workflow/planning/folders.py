@@ -9,7 +9,7 @@ from humanfriendly import format_size
 
 from swarmseg.core.errors import RunError, SettingsError
 from swarmseg.core.files import LOCK
-from swarmseg.core.layout import METRICS, PAPERS, REPORT, SKIPPED, TRACES, Layout
+from swarmseg.core.layout import METRICS, PAPERS, REPORT, SKIPPED, TRACES, VOLUMES, Layout
 from swarmseg.core.ownership import guarding, is_as_written
 from swarmseg.core.sampling import sample_size
 from swarmseg.metrics.truth_files import is_vector
@@ -46,7 +46,7 @@ def check_results_folder(settings: Settings) -> None:
                 "Choose another `results` folder."
             )
     if not (results / LOCK).exists() and not any(results.glob("maps/**/model.json")):
-        for name in (REPORT, METRICS, SKIPPED, TRACES, "study", "papers"):
+        for name in (REPORT, METRICS, SKIPPED, TRACES, VOLUMES, "study", "papers"):
             if (results / name).exists():
                 raise SettingsError(
                     f"{results / name} was not written by swarmseg, and a run could overwrite it. "

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from swarmseg.core.errors import DISK_FULL, DamagedCacheError, RunError, SwarmsegError
 from swarmseg.core.files import naming_a_full_disk
-from swarmseg.core.layout import METRICS, REPORT, TRACES, Layout
+from swarmseg.core.layout import METRICS, REPORT, TRACES, VOLUMES, Layout
 from swarmseg.core.ownership import discard, discard_others, recorded
 from swarmseg.core.run import Run
 from swarmseg.workflow.results.outcome import Outcome
@@ -100,7 +100,7 @@ class Work:
         """Discard what described a map that has been written anew, the report included."""
         if discard_others(folder, keep=new):
             discard_others(self.layout.root / "study")
-            for name in (REPORT, METRICS, TRACES):
+            for name in (REPORT, METRICS, TRACES, VOLUMES):
                 with suppress(FileNotFoundError):  # another job was quicker
                     discard(self.layout.root / name)
 
