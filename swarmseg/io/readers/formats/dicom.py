@@ -219,7 +219,7 @@ def _tiles_of(mosaic: Frame, path: str) -> list[Frame]:
     check_pages(count)
     across = math.ceil(math.sqrt(count))
     shape = mosaic.shape[0] // across, mosaic.shape[1] // across
-    margins = np.subtract(mosaic.shape, shape)[::-1] / 2 * mosaic.pixel_mm
+    margins = np.subtract(mosaic.shape, shape)[::-1] / 2 * np.array(mosaic.pixel_mm)
     first = mosaic.position + margins @ mosaic.directions
     step = csareader.get_slice_normal(siemens) * mosaic.step_mm
     tile = mosaic._replace(shape=shape, tiles_across=across)
