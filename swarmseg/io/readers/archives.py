@@ -45,7 +45,7 @@ class Member(NamedTuple):
 class _Listing(NamedTuple):
     members: dict[str, Member]  # by the plain form of their names
     metadata: dict[str, bytes]  # kept on the way, as a `.tar.gz` has no way back
-    medical: list[str]  # the first DICOM or NIfTI file that has no ending to show it
+    medical: list[str]  # the first image that has no ending to show it
 
 
 def is_hidden(name: str) -> bool:
@@ -244,6 +244,6 @@ def _list(path: str, *_version: int) -> _Listing:
                 listing.metadata[member.name] = file.read(_MOST_METADATA_BYTES)
             ending = endings.split_ending(member.name.removesuffix(".gz"))[1]
             is_unnamed = not listing.medical and endings.NO_REAL_ENDING.fullmatch(ending)
-            if is_unnamed and (file := member.open()) and endings.format_by_start(file.read(1024)):
+            if is_unnamed and (file := member.open()) and endings.unnamed_format(file.read(1024)):
                 listing.medical.append(member.name)
     return listing

@@ -3,6 +3,7 @@
 Names decide, except for DICOM and NIfTI, which scanners often leave without an ending.
 """
 
+import gzip
 import os
 import re
 import zlib
@@ -26,7 +27,7 @@ READ_IN_ARCHIVES = frozenset({*TIFFS, ".jp2", ".j2k", ".jpx", ".jpg", ".jpeg", "
 COMPRESSED_TARS = (".tar.xz", ".txz", ".tar.bz2", ".tbz2")
 ARCHIVES = (".zip", ".tar", ".tar.gz", ".tgz", *COMPRESSED_TARS)
 # These may hold images, and are listed without failing a run.
-_UNREAD = ".par .rec .h5 .hdf5 .he5 .grib .grib2 .grb .grb2 .grd .adf .dem .hgt .dt1 .dt2 .rst"
+_UNREAD = ".par .rec .h5 .hdf5 .he5 .grib .grib2 .grb .grb2 .grd .adf .dem .hgt .dt1 .dt2 .rdc"
 _UNREAD += " .mbtiles .npz .fits .mrc .exr .psd .dng .cr2 .cr3 .nef .arw .mrxs .scn .bif .vtk"
 _COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst", ".z")
 BY_CONTENT = (".asc", ".gpkg")  # more often signatures and vectors than rasters
@@ -51,7 +52,7 @@ def split_ending(name: str) -> tuple[str, str]:
 
 def is_gzipped_image(name: str) -> bool:
     plain, ending = os.path.splitext(name.lower())  # noqa: PTH122 (as it runs for every file)
-    return ending == ".gz" and Path(plain).suffix in RASTERS | PICTURES | {".asc"}
+    return ending == ".gz" and Path(plain).suffix in READ_IN_ARCHIVES | {".asc", ".nc"}
 
 
 def why_not_read(name: str) -> str:
@@ -91,7 +92,7 @@ def sidecars_of(path: str) -> list[str]:
 
 
 def medical_format(path: str) -> str | None:
-    """`dicom`, `nifti` or None, for a file whose ending names no other format."""
+    """`dicom`, `nifti`, `picture` or None, for a file whose ending names no other format."""
     if split_ending(path)[1] in NIFTI_ENDINGS:
         return "nifti"
     ending = split_ending(path.removesuffix(".gz"))[1]
@@ -100,7 +101,7 @@ def medical_format(path: str) -> str | None:
     with suppress(OSError):
         if NO_REAL_ENDING.fullmatch(ending) and Path(path).is_file():
             with Path(path).open("rb", buffering=0) as file:
-                return format_by_start(file.read(1024))
+                return unnamed_format(file.read(1024))
     return None
 
 
@@ -108,13 +109,18 @@ def holds_a_raster(path: str) -> bool:
     """Whether a file with one of the endings `BY_CONTENT` is an Esri grid, or has tiles."""
     import sqlite3
 
-    with suppress(OSError, sqlite3.Error):
+    with suppress(OSError, EOFError, zlib.error, sqlite3.Error):
         if split_ending(path)[1] == ".asc":
-            with Path(path).open("rb") as file:
-                return file.read(5).lower().startswith((b"ncols", GZIP))
+            with (gzip.open if is_gzipped_image(path) else open)(path, "rb") as file:
+                return file.read(5).lower() == b"ncols"
         with closing(sqlite3.connect(f"{Path(path).as_uri()}?immutable=1", uri=True)) as package:
             return bool(package.execute("SELECT 1 FROM gpkg_tile_matrix_set").fetchone())
     return False
+
+
+def unnamed_format(start: bytes) -> str | None:
+    is_picture = start.startswith((b"II*\0", b"MM\0*", b"\xff\xd8\xff", b"\x89PNG"))
+    return format_by_start(start) or ("picture" if is_picture else None)
 
 
 def format_by_start(start: bytes) -> str | None:

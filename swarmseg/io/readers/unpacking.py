@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from threading import Lock
 from typing import IO
 
 from swarmseg.core.errors import InputError
@@ -18,15 +19,21 @@ from swarmseg.io.readers import archives, endings
 
 PREFIX = "/unpacked/"
 _CHUNK = 2**20
+_copying = Lock()
 
 
 def on_disk(path: str) -> str:
     """Return a path at which the file can be opened. A copy lasts until this process ends."""
     if packed := archives.split(path, PREFIX):
-        path = str(_copy_of(packed[0], *archives.version(packed[0])).path / packed[1])
+        path = str(_folder_of(packed[0]) / packed[1])
     if endings.is_gzipped_image(path) and Path(path).is_file():
-        return str(_copy_of(path, *archives.version(path)).path / Path(path).stem)
+        return str(_folder_of(path) / Path(path).stem)
     return path
+
+
+def _folder_of(path: str) -> Path:
+    with _copying:  # a second copy would be removed while it is read
+        return _copy_of(path, *archives.version(path)).path
 
 
 @cache

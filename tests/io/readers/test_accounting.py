@@ -74,6 +74,14 @@ def test_rarer_containers_are_read_with_their_place(tmp_path):
     assert not passed_over_in(data)
 
 
+def test_each_table_of_a_geopackage_is_an_image(tmp_path):
+    for seed, table in enumerate(["height", "slope"]):
+        options = {"driver": "GPKG", "raster_table": table, "append_subdataset": "YES"}
+        write(tmp_path / "a.gpkg", noise(8, 9, dtype=np.int16, seed=seed), **options)
+    assert list(images_in(tmp_path)) == ["a.gpkg#height", "a.gpkg#slope"]
+    np.testing.assert_array_equal(read(tmp_path / "a.gpkg#slope").pixels[0], noise(8, 9, seed=1))
+
+
 def test_gzipped_band_files_are_one_scene(tmp_path):
     for seed, band in enumerate(["B2", "B3"]):
         gzipped(write(tmp_path / f"x_{band}.tif", noise(8, 8, seed=seed)))
@@ -98,7 +106,8 @@ def test_what_is_not_read_is_listed_and_is_no_error(tmp_path):
     np.save(tmp_path / "f.npy", noise(8, 8))
     zipped(tmp_path / "e.zip", tmp_path / "f.npy", write(tmp_path / "g.tif", noise(8, 8)))
     assert [(name, one.error) for name, one in images_in(tmp_path).items()] == [("e.zip", None)]
-    assert sorted(passed_over_in(tmp_path)) == [*listed, "e.zip/f.npy"]
+    write(tmp_path / "scan.001", noise(8, 8))
+    assert sorted(passed_over_in(tmp_path)) == [*listed, "e.zip/f.npy", "scan.001"]
 
 
 @pytest.mark.parametrize("joined", [{}, {"stack": "all"}])

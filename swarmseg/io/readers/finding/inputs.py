@@ -19,6 +19,7 @@ from swarmseg.io.readers.source import Input
 if TYPE_CHECKING:
     from swarmseg.settings import Settings
 
+_UNNAMED = "It is a TIFF, JPEG or PNG without such an ending. Rename it to map it."
 _ZARR_MARKERS = {"zarr.json", ".zarray", ".zgroup"}
 _SYSTEM_FOLDERS = {"__MACOSX", "$RECYCLE.BIN", "System Volume Information", "lost+found", "@eaDir"}
 
@@ -118,8 +119,9 @@ def _walk(folder: str, name: str, unwanted: set[tuple[int, int]]) -> Iterator[In
     files_of_dicom = (other for other in medical if medical[other] == "dicom")
     if members := [Input(prefix + other, entries[other].path, []) for other in files_of_dicom]:
         yield Input(name, folder, [member.path for member in members], members, is_dicom=True)
-    for other in medical:
-        if not medical[other] and (reason := endings.why_not_read(other)):
+    for other, kind in medical.items():
+        reason = _UNNAMED if kind == "picture" else not kind and endings.why_not_read(other)
+        if reason:
             yield Input(prefix + other, entries[other].path, [], reason=reason)
     unwanted_inodes = {inode for _, inode in unwanted}
     for entry in images:

@@ -104,8 +104,11 @@ def _unpacked(archive: Input) -> list[Input]:
         path, reason = inside + item.path.removeprefix(folder), item.reason
         if endings.is_archive_name(item.name) and not item.members:
             reason = f"It is damaged, or over {MAX_ARCHIVE_DEPTH} archives deep. Unpack it."
-        elif (ending := endings.split_ending(item.name)[1]) in endings.UNSUPPORTED:
-            reason = f"The format {ending} is not supported."
+        elif (ending := endings.split_ending(item.name)[1]) in endings.UNSUPPORTED | {
+            ".mat",
+            ".npy",
+        }:
+            reason = f"The format {ending} is not read in an archive."
         return replace(item, path=path, members=[*map(packed, item.members)], reason=reason)
 
     return [*map(packed, inputs_in_folder(folder, set(), is_packed=True))]

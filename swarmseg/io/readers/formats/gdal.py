@@ -28,6 +28,7 @@ from swarmseg.io.readers.decoder import (
     Decoded,
     Decoder,
     Header,
+    Part,
     PerThread,
     check_complete,
     check_size,
@@ -61,9 +62,18 @@ if "GDAL_CACHEMAX" not in os.environ:
     rasterio.env.set_gdal_config("GDAL_CACHEMAX", _CACHE_BYTES)
 
 
+def list_parts(path: str) -> list[Part]:
+    """A GeoPackage has an image for each of its tables of tiles."""
+    if identify(path).driver != "GPKG":
+        return [Part()]
+    with environment(), open_dataset(path, "GPKG") as package:
+        tables = [name.rpartition(":")[2] for name in package.subdatasets]
+    return [Part(table, table) for table in tables] or [Part()]
+
+
 def open_part(path: str, key: str, band_axis: BandAxis) -> Decoder:
     driver = identify(path).driver
-    decoder = GdalDecoder(path, driver)
+    decoder = GdalDecoder(path, driver, f'GPKG:"{{}}":{key}' if key else "{}")
     header, size = decoder.header, Path(path).stat().st_size
     check_size(header.height, header.width, len(header.bands), size)
     if driver == "ENVI":  # GDAL gives zeros for what is missing
