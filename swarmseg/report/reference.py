@@ -70,7 +70,10 @@ class Reference:
 
 def region_colours(count: int) -> list[str]:
     """Return colours that tell an annotator's regions apart."""
-    return [_spare_colour(region, ["#808080"]) for region in range(count)]
+    colours = ["#808080"]
+    for region in range(count):
+        colours.append(_spare_colour(region, colours))
+    return colours[1:]
 
 
 def _spare_colour(label: int, taken: list[str]) -> str:
