@@ -10,26 +10,28 @@ import numpy as np
 
 from swarmseg.core.errors import InputError
 from swarmseg.core.files import Scratch, write_csv
-from swarmseg.core.raster import Labels, Raster
+from swarmseg.core.raster import Labels
 from swarmseg.core.tiles import Window
 from swarmseg.io import readers
+from swarmseg.io.readers.pixels.image import ImageRaster
+from swarmseg.io.writers.volumes import WrittenVolume
 from swarmseg.metrics.accuracy_sample import draw_sample
 from swarmseg.metrics.reference import category_names
+
+_MAPS = "labels.tif", "labels.nii.gz", "labels.ome.tif"
 
 
 def sample(results: Path, size: int | None, margin: float | None, seed: int) -> Iterator[str]:
     """Write a table beside each map in a results folder, or in a folder inside one."""
     folder = results / "maps" if (results / "maps").is_dir() else results
-    maps = [results] if results.is_file() else sorted(folder.rglob("labels.tif"))
+    found = (path for name in _MAPS for path in folder.rglob(name))
+    maps = [results] if results.is_file() else sorted(found)
     if not maps:
-        raise InputError(
-            f"{results} holds no map named labels.tif. Give the results folder of `swarmseg run`. "
-            "A volume is sampled in Python, by `result.sample()`."
-        )
+        raise InputError(f"{results} holds no map. Give the results folder of `swarmseg run`.")
     tables = []
     for path in maps:
         try:
-            labels, names = _Stored(readers.open_labels(path, "")), category_names(path)[1:]
+            labels, names = _Stored(path), category_names(path)[1:]
             rows = draw_sample(labels, labels.raster.info, names, size, margin, seed)
         except InputError as error:
             yield f"{path} is passed over. {error}"
@@ -46,8 +48,12 @@ def sample(results: Path, size: int | None, margin: float | None, seed: int) -> 
 class _Stored(Labels):
     """A map in any raster file, whose number of classes is not known."""
 
-    def __init__(self, raster: Raster) -> None:
-        self.raster, self.grid = raster, raster.grid
+    def __init__(self, path: Path) -> None:
+        if path.name in _MAPS[1:]:
+            self.raster = ImageRaster(WrittenVolume(path, 0).decoder, probe=False)
+        else:
+            self.raster = readers.open_labels(path)
+        self.grid = self.raster.grid
 
     def read(self, window: Window) -> np.ndarray:
         pixels, valid = self.raster.read(window)

@@ -1,11 +1,14 @@
 import csv
 from itertools import zip_longest
 
+import nibabel
 import numpy as np
 import pytest
+import tifffile
 from PIL import Image
 from sklearn import metrics
 
+import swarmseg
 from swarmseg.cli.sample import sample
 from swarmseg.core.errors import InputError
 from swarmseg.core.raster import ArrayLabels
@@ -270,3 +273,24 @@ def test_a_margin_is_just_met_by_the_worst_map_and_rare_classes_get_fifty_points
     table = np.diag(right) + np.roll(np.diag(counts - right), 1, axis=1)
     assert 0.85 * margin < from_strata(table, pixels).record["overall_interval"] <= margin
     assert counts[2] == 50
+
+
+@pytest.mark.parametrize("name", ["scan.nii.gz", "stack.tif"])
+def test_a_volume_is_sampled_by_row_column_and_slice(tmp_path, name):
+    levels = np.random.default_rng(0).integers(1, 4, (5, 12, 20)).astype(np.uint8) * 60
+    if name.endswith(".tif"):
+        tifffile.imwrite(tmp_path / name, levels, imagej=True, metadata={"axes": "ZYX"})
+    else:
+        nibabel.save(nibabel.Nifti1Image(levels.T, np.eye(4)), tmp_path / name)
+    result = swarmseg.segment(tmp_path / name, clusters=3, method="kmeans")
+    result.save(tmp_path / "out")
+    rows = result.sample(30)
+    assert [levels[row["slice"], row["row"], row["column"]] // 60 for row in rows] == [
+        row["stratum"] for row in rows
+    ]
+    list(sample(tmp_path / "out", 30, None, 0))
+    written = csv.DictReader((tmp_path / "out/sample.csv").read_text().splitlines())
+    keys = "slice", "row", "column", "stratum", "stratum_pixels"
+    assert [[int(row[key]) for key in keys] for row in written] == [
+        [row[key] for key in keys] for row in rows
+    ]

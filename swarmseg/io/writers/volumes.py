@@ -156,13 +156,13 @@ class WrittenVolume(Labels):
 
         name = str(path.absolute())
         is_nifti = path.name.endswith(".nii.gz")
-        self._decoder = (
+        self.decoder = (
             formats.open_part(name, "", None) if is_nifti else formats.open_volume(name, "0:0")
         )
-        self.grid, self.n_classes = windows.choose_grid(self._decoder.header, 1, None), n_classes
+        self.grid, self.n_classes = windows.choose_grid(self.decoder.header, 1, None), n_classes
 
     def read(self, window: Window) -> np.ndarray:
-        return np.ascontiguousarray(self._decoder.read(window, [0]).pixels[0])
+        return np.ascontiguousarray(self.decoder.read(window, [0]).pixels[0])
 
 
 def open_written(path: Path, n_classes: int) -> Labels:
