@@ -39,9 +39,7 @@ class Container:
             refuse_bands_first(np.shape(image))
         settings = settings.model_copy(update={"band_axis": band_axis})
         self.raster = ArrayRaster(image, settings, bands, place)
-        if (
-            settings.area and self._cube and place.transform
-        ):  # the labels get the coordinates of its window
+        if settings.area and self._cube and place.transform:  # labels get its window's coordinates
             array = self._cube.array
             window = window_on(Place(array.shape[0], array.shape[1], place), self.raster.info)
             assert window

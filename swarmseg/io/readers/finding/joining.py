@@ -123,7 +123,7 @@ def stack_images(images: list[tuple[Source, Header]], title: str) -> list[Source
         if reason := groups[1:] and _why_apart(leads[index], other := leads[index - 1]):
             source = _noted(source, f"to {other[0].name} by `stack=all`, as {reason}")
         stacked.append(source)
-    return named_apart(stacked)
+    return list(named_apart(stacked))
 
 
 def _noted(source: Source, words: str) -> Source:
