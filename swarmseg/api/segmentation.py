@@ -1,5 +1,6 @@
 """What `segment` gives: a map that can show, tabulate, grade and save itself."""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
@@ -100,6 +101,7 @@ class Segmentation:
         from matplotlib import pyplot
 
         ax = ax or pyplot.subplots(figsize=(9, 6), layout="constrained")[1]
+        title = title or self._map.settings.title or ""
         return presenting.draw(self._map, self._classes, self.reference, title, ax)
 
     def save(
@@ -124,6 +126,8 @@ class Segmentation:
             write_tables(folder, self._classes, self.reference, class_map.info.band_names)
             presenting.write_zones(folder, self.zones)
             presenting.write_figure(folder, class_map, self._classes, self.reference)
+        for warning in presenting.figure_warnings(class_map):
+            warnings.warn(warning, stacklevel=2)
 
     def save_model(self, folder: Path) -> Path:
         """Write just the model and its legend, and give the path for the setting `model`."""

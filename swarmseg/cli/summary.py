@@ -9,7 +9,7 @@ from typing import Any
 
 from swarmseg.core.errors import RunError
 from swarmseg.core.run import Run
-from swarmseg.core.units import volume_unit
+from swarmseg.core.units import area_unit, volume_unit
 from swarmseg.metrics.estimates import AreaEstimate, area_estimates, percent
 from swarmseg.workflow.planning.launch import Launch
 from swarmseg.workflow.results.outcome import TARGETS, Outcome, Target
@@ -126,8 +126,8 @@ def _table(maps: list[list[dict[str, Any]]]) -> list[str]:
     rows = [row for classes in maps for row in classes if row["pixels"]]
     sizes = (("volume_ml", "ml", 1), ("area_m2", "ha", 1e-4), ("pixels", "pixels", 1))
     key, unit, factor = next(size for size in sizes if all(row.get(size[0]) for row in rows))
-    if key == "volume_ml":
-        unit, factor = volume_unit(sum(row[key] for row in rows))
+    if choose_unit := {"volume_ml": volume_unit, "area_m2": area_unit}.get(key):
+        unit, factor = choose_unit(sum(row[key] for row in rows))
     amounts = Counter[tuple[int, str]]()
     for row in rows:
         amounts[row["number"], row["name"]] += row[key] * factor

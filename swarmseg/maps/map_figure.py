@@ -4,7 +4,7 @@ import math
 import textwrap
 import threading
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
@@ -92,7 +92,7 @@ def draw_map(
             *(borders.names if borders else ()),
         ]
     )
-    with _styled({"font.family": _fonts_for(text)}):
+    with _styled({"font.family": fonts_for(text)[0]}):
         axes = ax or Figure().add_subplot()
         to_map = Affine2D(pixels_to_map(place)) + axes.transData
         axes.imshow(
@@ -139,16 +139,27 @@ def _styled(more: dict[str, Any]) -> Iterator[None]:
         yield
 
 
-def _fonts_for(text: str) -> list[str]:
-    """matplotlib's own font, and installed ones for the scripts that it lacks."""
-    own = font_manager.FontEntry(font_manager.findfont("DejaVu Sans"), name="DejaVu Sans")
-    families, missing = [], set(map(ord, text))
-    for font in [own, *font_manager.fontManager.ttflist]:
-        if missing and not font.name.startswith("Last Resort"):
+def fonts_for(text: str) -> tuple[list[str], str]:
+    """Return the fonts that the text needs, matplotlib's own first, and the letters in none."""
+    families, missing = ["DejaVu Sans"], set(map(ord, filter(str.isprintable, text)))
+    for font in _fonts():
+        if not font.name.startswith("Last Resort"):
             held = missing & font_manager.get_font(font.fname).get_charmap().keys()
             families += [font.name] * bool(held)
             missing -= held
-    return list(dict.fromkeys([own.name, *families]))
+        if not missing:
+            break
+    return list(dict.fromkeys(families)), "".join(map(chr, sorted(missing)))
+
+
+def _fonts() -> Iterator[font_manager.FontEntry]:
+    """matplotlib lists the system's fonts only once, so those installed since then come last."""
+    yield font_manager.FontEntry(font_manager.findfont("DejaVu Sans"), name="DejaVu Sans")
+    yield from (known := list(font_manager.fontManager.ttflist))
+    for path in sorted(set(font_manager.findSystemFonts()) - {font.fname for font in known}):
+        with suppress(OSError, RuntimeError):  # such as a font of bitmaps
+            font_manager.fontManager.addfont(path)
+    yield from font_manager.fontManager.ttflist[len(known) :]
 
 
 def _fit_figure(axes: Any, sides: np.ndarray) -> None:

@@ -18,6 +18,7 @@ _ROUNDING = 1e-10
 
 _SEPARATION_PIXELS = 2**15
 _MOST_AXES = 8
+_MOST_PAIRS = 6
 _MOST_CLASSES = 256
 _RIDGE = 1e-6  # a share of the centres' variance, so that a flat class has a volume
 
@@ -160,7 +161,7 @@ class Separation(Tally):
 
 
 def closest_pairs(total: np.ndarray) -> list[PairRecord]:
-    """Each class with its nearest other by the Jeffries-Matusita distance, the closest first."""
+    """The closest of all pairs of classes by the Jeffries-Matusita distance, in order."""
     numbers = np.flatnonzero(total[:, 0, 0])
     if not 2 <= len(numbers) <= _MOST_CLASSES:
         return []
@@ -173,9 +174,8 @@ def closest_pairs(total: np.ndarray) -> list[PairRecord]:
         mixed, apart = (covariances + covariances[index]) / 2, means - means[index]
         bhattacharyya = (apart * np.linalg.solve(mixed, apart[..., None])[..., 0]).sum(axis=1) / 8
         bhattacharyya += np.linalg.slogdet(mixed).logabsdet / 2 - (volumes + volumes[index]) / 4
-        bhattacharyya[index] = np.inf
-        nearest = bhattacharyya.argmin()
-        distance = 2 * (1 - math.exp(-max(bhattacharyya[nearest], 0)))
-        pairs[tuple(sorted([number, int(numbers[nearest])]))] = round(distance, 3)
-    ranked = sorted(pairs, key=lambda pair: (pairs[pair], pair))
+        for other in index + 1 + bhattacharyya[index + 1 :].argsort()[:_MOST_PAIRS]:
+            distance = 2 * (1 - math.exp(-max(bhattacharyya[other], 0)))
+            pairs[number, int(numbers[other])] = round(distance, 3)
+    ranked = sorted(pairs, key=lambda pair: (pairs[pair], pair))[:_MOST_PAIRS]
     return [PairRecord(classes=list(pair), separation=pairs[pair]) for pair in ranked]

@@ -73,6 +73,8 @@ class MapRecord(TypedDict):
     method: str
     variant: NotRequired[str]
     preset: NotRequired[str]  # the one that applied
+    settings: NotRequired[dict[str, Any]]  # those that shaped the map, as they were used
+    method_title: NotRequired[str]  # what a study calls the method, if the user said
     fuzzy: bool  # the objective is J_m
     clusters_asked: int | str  # a number, or "auto"
     clusters: int  # those that the map holds
@@ -97,7 +99,7 @@ class MapRecord(TypedDict):
     scores: dict[str, float | str | None]
     estimated: list[str]  # the scores that come from a sample of windows
     classes: list[ClassRecord]
-    closest: NotRequired[list[PairRecord]]  # each class's nearest other, the least separated first
+    closest: NotRequired[list[PairRecord]]  # the least separated pairs, in order
     zones: NotRequired[list[ZoneRecord]]
     truth: TruthRecord | None
     notes: list[str]  # what was assumed or masked, how k was chosen, what field points said

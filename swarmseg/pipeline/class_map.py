@@ -4,17 +4,19 @@ from copy import copy
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from swarmseg import metrics
 from swarmseg.core.raster import Labels, Raster
+from swarmseg.core.run import Run
 from swarmseg.core.slices import LabelsSlice, RasterSlice
 from swarmseg.maps.labelling import label_image
 from swarmseg.maps.legend import Named
 from swarmseg.model.classifiers import Classified
-from swarmseg.model.clustering import Search
+from swarmseg.model.clustering import Search, refinement_of
+from swarmseg.optimisers import methods
 from swarmseg.pipeline.fitting import adjusted
 from swarmseg.pipeline.reading import Decoded
 
@@ -51,6 +53,19 @@ class ClassMap:
         on_reading = dict.fromkeys(self.info.notes + self.space.info.notes)
         on_names = self.named.warnings + self.named.notes
         return [*on_reading, *self.search.notes, *on_names, *self._on_its_fit]
+
+    def settings_as_used(self, run: Run) -> dict[str, Any]:
+        """Return the settings that shaped the map, with the defaults that they stood for."""
+        used, is_picture = dict(self.model.settings), self.model.bands.kind != "multiband"
+        if used.get("scale") == "auto":
+            used["scale"] = "none" if is_picture else "zscore"
+        if used.get("colour_space") == "auto":
+            used["colour_space"] = "lab" if is_picture else "stored"
+        if run.method in methods.METHOD_NAMES:
+            used["parameters"] = vars(methods.build(run.method, self.settings.parameters))
+        if "refinement" in used and not self.settings.applies_a_model:
+            used["refinement"] = refinement_of(run, self.settings)
+        return used
 
     def label(self, scratch: Path) -> None:
         """Set `labels`, which are computed as they are read. Cleaning keeps files in `scratch`."""

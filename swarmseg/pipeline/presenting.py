@@ -70,16 +70,38 @@ def draw(
 def write_figure(
     folder: Path, class_map: ClassMap, classes: Sequence[ClassRecord], truth: TruthRecord | None
 ) -> list[Path]:
-    """Unless the setting `figure` says otherwise, only a georeferenced map gets one."""
-    is_wanted = class_map.settings.figure
-    if not (class_map.info.georeference.transform if is_wanted is None else is_wanted):
+    if not _wants_figure(class_map):
         return []
     from swarmseg.maps import map_figure
 
-    warnings.filterwarnings("ignore", "Glyph .* missing from font")  # the figure shows it plainly
+    warnings.filterwarnings("ignore", "Glyph .* missing from font")  # `figure_warnings` tells it
     paths = [folder / "figure.png", folder / "figure.pdf"]
-    map_figure.write_figure(draw(class_map, classes, truth, class_map.image.name), paths)
+    map_figure.write_figure(draw(class_map, classes, truth, _title(class_map)), paths)
     return paths
+
+
+def figure_warnings(class_map: ClassMap) -> list[str]:
+    """Say which letters of the figure's title and class names no installed font has."""
+    if not _wants_figure(class_map):
+        return []
+    from swarmseg.maps.map_figure import fonts_for
+
+    missing = fonts_for("".join([_title(class_map), *class_map.legend.names]))[1]
+    advice = "Install one, such as Noto Sans CJK, and save again or add `--forcerun evaluate`."
+    return [f"The figure has boxes for {missing[:8]}, as no font has them. {advice}"] * bool(
+        missing
+    )
+
+
+def _wants_figure(class_map: ClassMap) -> bool:
+    """Unless the setting `figure` says otherwise, a map with a georeference or title gets one."""
+    settings = class_map.settings
+    by_default = bool(class_map.info.georeference.transform or settings.title)
+    return by_default if settings.figure is None else settings.figure
+
+
+def _title(class_map: ClassMap) -> str:
+    return class_map.image.name if class_map.settings.title is None else class_map.settings.title
 
 
 def _borders(class_map: ClassMap) -> "Borders":

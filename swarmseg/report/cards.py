@@ -21,7 +21,7 @@ from swarmseg.report.classes import (
     held_classes,
     largest_classes,
 )
-from swarmseg.report.grouping import group_by, score_of
+from swarmseg.report.grouping import group_by, method_title, score_of
 from swarmseg.report.reference import Reference
 
 SMALLEST_SIDE = 48
@@ -103,6 +103,9 @@ class Panel:
         self.explained = explained_variance(self.held)
         self.classes: list[ClassRecord] = largest_classes(self.held, allowance.rows)
         self.n_spectra = min(len(self.classes), MOST_SPECTRA)
+        self.square_metres = sum(each["area_m2"] or 0 for each in self.held)
+        # Merging regions is meant to leave fewer classes than were fitted, and often a large one.
+        self.merges_regions = bool(record.get("settings", {}).get("merge"))
 
     @cached_property
     def pictures(self) -> dict[str, Embedded]:
@@ -125,7 +128,7 @@ class Panel:
     @property
     def title(self) -> str:
         record = self.record
-        parts = record["method"], f"k = {record['clusters_asked']}", f"seed {record['seed']}"
+        parts = method_title(record), f"k = {record['clusters_asked']}", f"seed {record['seed']}"
         return ", ".join(filter(None, [*parts, record.get("variant")]))
 
     @property
@@ -142,9 +145,11 @@ class Panel:
         """Signs that a map deserves a second look."""
         record, remarks = self.record, []
         asked = record["clusters_asked"]
-        if isinstance(asked, int) and len(self.held) + record.get("n_merged", 0) < asked:
+        n_found = len(self.held) + record.get("n_merged", 0)
+        if isinstance(asked, int) and n_found < asked and not self.merges_regions:
             remarks.append(f"{len(self.held)} of {asked} classes")
-        if max(each["share"] for each in self.held) > DOMINANT_SHARE:
+        largest = max(each["share"] for each in self.held)
+        if largest > DOMINANT_SHARE and not (self.merges_regions and len(self.held) > 1):
             remarks.append("one class dominates")
         if record["valid_pixels"] < record["height"] * record["width"] / 2:
             remarks.append("mostly nodata")

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from statistics import fmean
 from typing import NamedTuple
 
-from swarmseg.core.units import volume_unit
+from swarmseg.core.units import area_unit, volume_unit
 from swarmseg.metrics.records import ClassRecord, MapRecord
 
 # The usual reading of the Jeffries-Matusita distance, on its scale from 0 to 2.
@@ -12,7 +12,7 @@ _SEPARATIONS = ((1.9, "distinct"), (1.0, "some overlap"), (0.0, "much overlap"))
 
 
 class Sizes(NamedTuple):
-    unit: str  # "ha", "pixels" or one of volume
+    unit: str  # "pixels", or one of area or volume
     by_class: dict[int, float]
 
     @classmethod
@@ -22,8 +22,15 @@ class Sizes(NamedTuple):
             unit, factor = volume_unit(sum(sizes.values()))
             return cls(unit, {number: size * factor for number, size in sizes.items()})
         if any(each["area_m2"] for each in classes):
-            return cls("ha", {each["number"]: (each["area_m2"] or 0) / 1e4 for each in classes})
+            sizes = {each["number"]: each["area_m2"] or 0 for each in classes}
+            unit, factor = area_unit(sum(sizes.values()))
+            return cls(unit, {number: size * factor for number, size in sizes.items()})
         return cls("pixels", {each["number"]: each["pixels"] for each in classes})
+
+    @property
+    def per_hectare(self) -> float | None:
+        """How many of the unit a hectare has, if it is one of area."""
+        return {"ha": 1, "m²": 1e4}.get(self.unit)
 
     @property
     def total(self) -> float:

@@ -64,6 +64,11 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun if count == 1 else plural}"
 
 
+def listed(words: list[str]) -> str:
+    """Join words as a sentence does: "a, b and c"."""
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
 def link(path: str) -> str:
     """A relative path as a URL, even if the file system's name for it is not UTF-8."""
     return "./" + quote(os.fsencode(path))

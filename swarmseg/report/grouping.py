@@ -34,10 +34,14 @@ def variant_parts(record: Mapping[str, Any]) -> list[str]:
     return list(filter(None, record.get("variant", "").split(",")))
 
 
+def method_title(record: Mapping[str, Any]) -> str:
+    return record.get("method_title", record["method"])
+
+
 def rival_name(record: Mapping[str, Any], within: str = "") -> str:
     """The method with its variant, less the part `within` that all of its rivals share."""
     own = [part for part in variant_parts(record) if part not in within.split(",")]
-    return f"{record['method']} ({','.join(own)})" if own else record["method"]
+    return f"{method_title(record)} ({','.join(own)})" if own else method_title(record)
 
 
 def score_of(record: MapRecord, score: str) -> float | None:

@@ -13,10 +13,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from swarmseg import __version__
 from swarmseg.core.files import replacing
 from swarmseg.core.scores import SCORES, TRUTH_SCORES
+from swarmseg.core.units import area_unit
 from swarmseg.metrics.records import MapRecord, Skipped
 from swarmseg.report.cards import make_cards
 from swarmseg.report.convergence import convergence_charts
 from swarmseg.report.grouping import group_by, objective_name, score_of
+from swarmseg.report.method import method_paragraphs, settings_as_used
 from swarmseg.report.reference import AGREES, DIFFERS
 from swarmseg.report.rendering import environment
 
@@ -45,6 +47,7 @@ def write_page(
         PAGE_SIZE=PAGE_SIZE,
         AGREES=AGREES,
         DIFFERS=DIFFERS,
+        area_unit=area_unit,
         objective_name=objective_name,
         shown_scores=partial(shown_scores, in_study=bool(charts)),
     )
@@ -60,6 +63,8 @@ def write_page(
         skipped=sorted(skipped, key=lambda each: not each["is_error"]),
         notes=images_by_note(records),
         settings=settings,
+        used=settings_as_used(records, settings),
+        method=method_paragraphs(records, settings),
         view_command=shlex.join(["swarmseg", "view", str(path.parent)]),
         versions=_versions(),
     )

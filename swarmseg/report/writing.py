@@ -7,6 +7,7 @@ from typing import Any
 from swarmseg.core.files import write_csv
 from swarmseg.core.layout import METRICS, REPORT, TRACES, VOLUMES
 from swarmseg.core.ownership import discard, discard_others
+from swarmseg.core.run import short_name
 from swarmseg.core.scores import SCORES
 from swarmseg.metrics.records import MapRecord, Skipped
 from swarmseg.report.grouping import is_study
@@ -38,6 +39,11 @@ def write_report(
     # Evaluation imports this package for its pictures, and has no use for Jinja.
     from swarmseg.report.page import write_page
 
+    names = map(short_name, settings.get("method", ()))
+    if titles := dict(zip(names, settings.get("method_titles", ()), strict=False)):
+        records = [
+            {**each, "method_title": titles.get(each["method"], each["method"])} for each in records
+        ]
     page, metrics, traces = results / REPORT, results / METRICS, results / TRACES
     write_metrics(metrics, records)
     write_traces(traces, records)

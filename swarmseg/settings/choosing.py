@@ -35,6 +35,9 @@ class Choosing(Group):
     method: Annotated[list[Method], OneOrMore, Field(min_length=1)] = Field(default=["memetic"])
     """A method's name, your own as `file.py:Class` or `module:Class`, a list, or `all`."""
 
+    method_titles: Annotated[list[str], OneOrMore] = Field(default=[])
+    """What a study's tables and figures call the methods, in the order of `method`."""
+
     seed: NonNegativeInt = 0
     """The first seed."""
 

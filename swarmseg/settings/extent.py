@@ -2,9 +2,9 @@
 
 import re
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import field_validator
+from pydantic import Field, field_validator
 
 from swarmseg.settings.fields import Group
 
@@ -53,3 +53,6 @@ class Presenting(Group):
 
     figure: bool | None = None
     """Write `figure.png` and `figure.pdf`. Default: if a run has up to 20 georeferenced maps."""
+
+    title: Annotated[str, Field(max_length=300, coerce_numbers_to_str=True)] | None = None
+    """The figure's title. Giving one asks for a figure. Default: the image's name."""

@@ -82,6 +82,7 @@ class Settings(
 
 KEYS = Settings.model_fields.keys() - {"given", "parameters", "variants"}
 WORKFLOW_ONLY = {"dataset", "results", "seeds", "scheduler", "workers", *Outputs.model_fields}
+WORKFLOW_ONLY |= {"method_titles"}
 
 
 def check_settings(given: Mapping[str, Any]) -> Settings:
@@ -109,6 +110,10 @@ def check_settings(given: Mapping[str, Any]) -> Settings:
         raise SettingsError(
             f"`method`, `clusters`, `seeds` and the variants ask for over {MAX_RUNS:,} runs."
         )
+    if (titles := settings.method_titles) and not len(set(titles)) == len(titles) == counts[0]:
+        raise SettingsError(f"`method_titles` needs {counts[0]} different names, one per method.")
+    if titles and settings.method != settings.method_names:
+        raise SettingsError("With `method_titles`, `method` must name each method once.")
     if settings.adapt and not (settings.applies_a_model or settings.model == "shared"):
         raise SettingsError("`adapt` adjusts a saved model: give its path as `model`, or `shared`.")
     if not settings.truth and (scores := sorted(set(settings.metrics or ()) & set(TRUTH_SCORES))):

@@ -37,6 +37,11 @@ def test_the_scale_bar_measures_the_ground(code, transform, metres_in_a_unit):
     assert length == pytest.approx(float(number) * {" m": 1, " km": 1000}[unit], rel=1e-3)
 
 
+def test_a_drone_s_map_has_square_metres():
+    figure = draw_map(LABELS, Georeference(None, None), LEGEND, areas_m2={1: 0.042, 3: 2500})
+    assert [text.get_text() for text in parts(figure, "area")] == ["0.042 m²", "2,500 m²"]
+
+
 def test_the_arrow_points_to_the_pole():
     arrow = parts(draw(3413, [100, 0, 1e6, 0, -100, -1e6]), "north arrow")[0]
     tip, _, notch, _ = arrow.get_verts()

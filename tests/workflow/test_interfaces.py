@@ -112,7 +112,7 @@ BUNDLES = {
             "keep_codes": True,
             "bias_field": True,
         }
-        | {"objective": "tsallis", "tsallis_q": 3},
+        | {"objective": "tsallis", "tsallis_q": 3, "title": "A cube, 2024"},
         {"clusters": 3},
     ),
     "saved model": Bundle(
@@ -131,6 +131,7 @@ BUNDLES = {
 ELSEWHERE = {
     "dataset": "every test here",
     "results": "every test here",
+    "method_titles": "tests/report/test_printed.py",
     "seeds": "test_a_workflow_s_own_settings_take_effect",
     "show_bands": "test_a_workflow_s_own_settings_take_effect",
     "tile": "test_a_workflow_s_own_settings_take_effect",

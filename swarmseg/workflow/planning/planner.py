@@ -68,7 +68,8 @@ def _plan_runs(
             own = resolved[label][1][0].model_copy(update={"method": [method]}).runs
             name = APPLIED if settings.applies_a_model else method
             runs += [run._replace(method=name, variant=label) for run in own]
-    has_too_many = settings.figure is None and len(runs) * n_images > _MOST_FIGURES
+    is_open = settings.figure is None and not settings.title
+    has_too_many = is_open and len(runs) * n_images > _MOST_FIGURES
     decided = {"figure": False} if has_too_many else {}
     recipes = {
         label: [_recipe(each.model_copy(update=decided), saved_model, variant) for each in kinds]

@@ -43,7 +43,7 @@ class Card {
         root.classList.toggle("coarse", frame.across * this.camera.grain * devicePixelRatio >= 1);
       };
       const panes = new Panes(root, this.camera, { onDraw, onPick: () => this.tell() });
-      panes.tools.append(element("output", { className: "told" }));
+      panes.tools.append(element("output", { className: "told" }), element("small", { className: "keys" }, KEYS_HELP));
       return panes;
     });
   }
