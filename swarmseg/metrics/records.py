@@ -75,6 +75,7 @@ class MapRecord(TypedDict):
     preset: NotRequired[str]  # the one that applied
     settings: NotRequired[dict[str, Any]]  # those that shaped the map, as they were used
     method_title: NotRequired[str]  # what a study calls the method, if the user said
+    shares_fit: NotRequired[bool]  # one model was fitted to all of several images
     fuzzy: bool  # the objective is J_m
     clusters_asked: int | str  # a number, or "auto"
     clusters: int  # those that the map holds

@@ -29,6 +29,17 @@ def objective_name(record: MapRecord) -> str:
     return "J_m" if record["fuzzy"] else "J"
 
 
+def is_entropy(record: MapRecord, score: str) -> bool:
+    """Whether the score is an entropy, which the search minimises as its negative."""
+    return score.startswith("objective") and objective_name(record) in ("kapur", "tsallis")
+
+
+def printed_score(record: MapRecord, score: str) -> float | None:
+    """The score as papers print it, where an entropy is positive."""
+    value = score_of(record, score)
+    return -value if value and is_entropy(record, score) else value
+
+
 def variant_parts(record: Mapping[str, Any]) -> list[str]:
     """Each `key=value` of the record's variant."""
     return list(filter(None, record.get("variant", "").split(",")))

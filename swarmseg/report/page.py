@@ -17,7 +17,7 @@ from swarmseg.core.units import area_unit
 from swarmseg.metrics.records import MapRecord, Skipped
 from swarmseg.report.cards import make_cards
 from swarmseg.report.convergence import convergence_charts
-from swarmseg.report.grouping import group_by, objective_name, score_of
+from swarmseg.report.grouping import group_by, objective_name, printed_score, score_of
 from swarmseg.report.method import method_paragraphs, settings_as_used
 from swarmseg.report.reference import AGREES, DIFFERS
 from swarmseg.report.rendering import environment
@@ -38,8 +38,9 @@ def write_page(
     skipped: Sequence[Skipped],
     settings: Mapping[str, Any],
     charts: Mapping["Contest", Any],
+    printed: Mapping[int | str, Any],
 ) -> None:
-    """The records' pictures are found from the page's folder. Only a study has `charts`."""
+    """The records' pictures are found from the page's folder. Only a study has the last two."""
     cards, allowance = make_cards(path.parent, records)
     templates = environment()
     templates.globals.update(
@@ -49,6 +50,7 @@ def write_page(
         DIFFERS=DIFFERS,
         area_unit=area_unit,
         objective_name=objective_name,
+        printed_score=printed_score,
         shown_scores=partial(shown_scores, in_study=bool(charts)),
     )
     pieces = templates.get_template("page.html").generate(
@@ -60,6 +62,7 @@ def write_page(
         convergence=[] if charts else convergence_charts(records),
         study=group_by(charts, lambda contest: contest.clusters),
         charts=charts,
+        printed=printed,
         skipped=sorted(skipped, key=lambda each: not each["is_error"]),
         notes=images_by_note(records),
         settings=settings,

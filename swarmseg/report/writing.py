@@ -10,7 +10,7 @@ from swarmseg.core.ownership import discard, discard_others
 from swarmseg.core.run import short_name
 from swarmseg.core.scores import SCORES
 from swarmseg.metrics.records import MapRecord, Skipped
-from swarmseg.report.grouping import is_study
+from swarmseg.report.grouping import group_by, is_study
 
 LEADING_COLUMNS = (
     "image", "method", "clusters", "seed", "bands", "valid_pixels", "objective_before", "objective",
@@ -39,26 +39,37 @@ def write_report(
     # Evaluation imports this package for its pictures, and has no use for Jinja.
     from swarmseg.report.page import write_page
 
-    names = map(short_name, settings.get("method", ()))
-    if titles := dict(zip(names, settings.get("method_titles", ()), strict=False)):
-        records = [
-            {**each, "method_title": titles.get(each["method"], each["method"])} for each in records
-        ]
+    records = _described(records, settings)
     page, metrics, traces = results / REPORT, results / METRICS, results / TRACES
     write_metrics(metrics, records)
     write_traces(traces, records)
-    charts, study_files = {}, []
+    charts, printed, study_files = {}, {}, []
     if is_study(records):
         # SciPy and matplotlib take longer to import than a single run's report takes to write.
         from swarmseg.report.study.contests import find_contests
         from swarmseg.report.study.figures import contest_figures
         from swarmseg.report.study.files import write_study
+        from swarmseg.report.study.printed import printed_tables
 
         charts = contest_figures(find_contests(records, results))
-        study_files = write_study(results / "study", charts)
+        by_k = group_by(charts, lambda contest: contest.clusters)
+        printed = {clusters: printed_tables(contests) for clusters, contests in by_k.items()}
+        tables = [table for own in printed.values() for table in own]
+        study_files = write_study(results / "study", charts, tables)
     discard_others(results / "study", study_files)
-    write_page(page, records, skipped, settings, charts)
+    write_page(page, records, skipped, settings, charts, printed)
     return [page, metrics, traces, *write_volumes(results / VOLUMES, records), *study_files]
+
+
+def _described(records: Sequence[MapRecord], settings: Mapping[str, Any]) -> list[MapRecord]:
+    """Add to each record what only the whole run knows."""
+    names = map(short_name, settings.get("method", ()))
+    titles = dict(zip(names, settings.get("method_titles", ()), strict=False))
+    shared = settings.get("model") == "shared" and len({each["image"] for each in records}) > 1
+    return [
+        {**each, "method_title": titles.get(each["method"], each["method"]), "shares_fit": shared}
+        for each in records
+    ]
 
 
 def write_metrics(path: Path, records: Sequence[MapRecord]) -> None:

@@ -54,7 +54,33 @@ def test_beating_takes_a_win_that_matters_in_the_better_direction(score, own, ot
 def test_runs_too_few_for_any_test_to_pass_are_no_failure():
     # Five wins of five have p = 2 / 32.
     evidence = duel("objective", 50, 100, seeds=5)
-    assert checks.beats(evidence, "objective", "own", "other").verdict == "not testable"
+    assert checks.beats(evidence, "objective", "own", "other").verdict == "inconclusive"
+
+
+@pytest.mark.parametrize(("own", "other"), [("own", "other"), ("other", "own")])
+def test_a_difference_that_is_not_significant_is_inconclusive(own, other):
+    gains = (-1, 2, 3, -4, 5, -6, 7, 8, 9, 10)  # ranks that sum to 11 against 44
+    rows = [run("own", seed, objective=100 - gain) for seed, gain in enumerate(gains)]
+    rows += [run("other", seed, objective=100) for seed in range(10)]
+    finding = checks.beats(Evidence(rows), "objective", own, other)
+    assert (finding.verdict, finding.measured[-9:]) == ("inconclusive", "p = 0.11.")
+    assert checks.overall([finding, Finding("fails", "")]) == "inconclusive"
+    assert checks.overall([finding, Finding("fails", ""), Finding("holds", "")]) == "mixed"
+
+
+@pytest.mark.parametrize(
+    ("seeds", "images", "verdict"),
+    [(2, "abcdef", "inconclusive"), (3, "a", "inconclusive"), (3, "abcd", "holds")],
+)
+def test_two_seeds_or_a_handful_of_runs_decide_nothing(seeds, images, verdict):
+    rows = [
+        run(method, seed, image, objective=100 + 20 * seed * (method == "kmeans"))
+        for method in ("afsa", "kmeans")
+        for seed in range(seeds)
+        for image in images
+    ]
+    accuracy, stability = judge("chu-2013", Evidence(rows))
+    assert (accuracy.verdict, stability.verdict) == ("not testable", verdict)
 
 
 def test_accuracy_cannot_be_tested_without_truth():
@@ -149,6 +175,7 @@ def test_one_slow_run_decides_no_verdict_on_time():
 def test_a_paper_is_judged_as_printed_with_our_form_beside_it():
     rows = [run(m, seconds=s, objective=1) for m, s in (("iabc", 1), ("abc", 2), ("kmeans", 1))]
     rows.append(run("iabc", seconds=3, objective=1) | {"variant": "printed=true"})
+    rows = [row | {"seed": seed} for row in rows for seed in range(10)]
     less_time = judge("li-2018", Evidence(rows))[0]
     assert (less_time.verdict, less_time.ours.verdict) == ("fails", "holds")
 

@@ -73,12 +73,10 @@ def test_rivals_get_the_k_that_dnaf_found(done):
     assert runs["kmeanspp"]["regions"] == "4"
 
 
-def test_verdicts_follow_the_data(done):
-    verdicts = {
-        (row["experiment"], row["claim"]): row["verdict"] for row in done.table("papers/claims.csv")
-    }
-    assert verdicts["liu-2015", "DNAF finds k unaided."] == "holds"
-    assert verdicts["liu-2015", "DNAF is insensitive to its start."] == "not testable"
+def test_one_seed_is_measured_but_decides_nothing(done):
+    claims = {(row["experiment"], row["claim"]): row for row in done.table("papers/claims.csv")}
+    assert claims["liu-2015", "DNAF finds k unaided."]["measured"].startswith("1 of 1 runs find")
+    assert {row["verdict"] for row in claims.values()} <= {"inconclusive", "not testable"}
 
 
 def test_an_unusable_image_is_listed_as_text(done):

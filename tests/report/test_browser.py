@@ -169,3 +169,21 @@ def test_users_names_stay_text(visit, script):
 def test_a_page_without_any_map_opens(visit):
     page = visit([], [{"image": "a.tif", "reason": "It is empty.", "is_error": True}])
     assert "a.tif: It is empty." in page.get_by_role("alert").inner_text()
+
+
+def test_a_phone_shows_what_scrolls_and_sorts_and_the_keyboard_its_keys(visit):
+    page = visit([record(k=40), record("b.png")], width=360)
+    legend = page.locator("aside .scroll").first
+
+    def lower_edge():
+        return min(colours_across(legend, [0.5], 0.995)[0])
+
+    assert lower_edge() < 200
+    legend.evaluate("box => box.scrollTo(0, box.scrollHeight)")
+    assert lower_edge() == 255
+    heading = page.locator("#images th button").first
+    assert "↕" in heading.evaluate("button => getComputedStyle(button, '::after').content")
+    keys = page.locator(".keys").first
+    expect(keys).to_be_hidden()
+    page.locator(".map .view").first.press("ArrowLeft")
+    expect(keys).to_be_visible()

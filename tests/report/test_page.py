@@ -66,10 +66,11 @@ def test_an_image_that_one_method_refused_does_not_count_as_skipped(report):
     assert ">1 skipped" in page
 
 
-@pytest.mark.parametrize(("model", "warnings"), [("shared", 2), ("per-image", 0)])
-def test_verdicts_on_a_shared_fit_come_with_a_warning(report, model, warnings):
+@pytest.mark.parametrize(("model", "warns"), [("shared", True), ("per-image", False)])
+def test_verdicts_on_a_shared_fit_come_with_a_warning(report, model, warns):
     page = report(study(["pso", "abc"], ["a.png", "b.png"], n_seeds=1), model=model)
-    assert page.count("not independent") == warnings
+    verdicts = [part.partition("</p>")[0] for part in page.split("ranks first")[1:]]
+    assert {"not independent" in verdict for verdict in verdicts} == {warns}
 
 
 def test_infinite_psnr_is_shown_and_left_out_of_the_mean(report):

@@ -9,7 +9,6 @@ from scipy import stats
 from swarmseg.report.study.comparison import Observation, compare
 from swarmseg.report.study.statistics import (
     blocks_needed,
-    critical_difference,
     friedman,
     holm,
     mean_ranks,
@@ -151,9 +150,3 @@ def test_methods_that_never_met_are_not_compared():
     result = compare(observations({"x": [1, None], "y": [None, 2]}))
     assert (result.ranks, result.pairs, result.friedman) == ({}, [], None)
     assert compare(observations({"x": [1, 2], "y": [np.inf, np.inf]})) is None
-
-
-@pytest.mark.parametrize(("n_methods", "quantile"), [(2, 1.960), (4, 2.569), (10, 3.164)])
-def test_the_critical_difference_follows_nemenyis_table(n_methods, quantile):
-    expected = quantile * (n_methods * (n_methods + 1) / (6 * 14)) ** 0.5
-    assert critical_difference(n_methods, 14) == pytest.approx(expected, rel=1e-3)

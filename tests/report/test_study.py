@@ -75,7 +75,7 @@ def test_signs_count_the_images_on_which_the_first_method_wins_ties_and_loses(re
     )
     (row,) = (r for r in read_rows(tmp_path / "study/ranks.csv") if r["score"] == "J" and r["plus"])
     assert [row[key] for key in ("method", "plus", "equal", "minus")] == ["pso", "2", "1", "1"]
-    line = r"d & $102 \pm 1.6$ & {\boldmath$92 \pm 1.6$} $(-)$"
+    line = r"d & $102.0 \pm 1.6$ & {\boldmath$92.0 \pm 1.6\ (-)$}"
     assert line in (tmp_path / "study/matrices.tex").read_text()
 
 
@@ -133,9 +133,9 @@ def test_a_perfect_fit_is_left_out_of_averages_and_the_page_says_so(report, tmp_
 
 
 def test_a_method_that_lacks_an_image_is_marked_and_not_ranked(report):
-    page = report(study(["pso", "abc"], ["grey.png", "rgb.png"]) + study(["exact"], ["grey.png"]))
-    assert "pso ranks first (not ranked: exact)" in page
-    assert "The means of exact cover fewer images" in page
+    page = report(study(["pso", "abc"], ["grey.png", "rgb.png"]) + study(["mine"], ["grey.png"]))
+    assert "pso ranks first (not ranked: mine)" in page
+    assert "The means of mine cover fewer images" in page
 
 
 def test_convergence_is_the_median_gap_and_a_finished_search_keeps_its_value():

@@ -20,12 +20,13 @@ from swarmseg.report.study.statistics import Pair, blocks_needed, holm, rank_sum
 
 SOLVED = 1e-8  # a benchmark's cost counts as 0 below this, as is the custom
 
-Verdict = Literal["holds", "fails", "mixed", "not testable"]
+Verdict = Literal["holds", "fails", "mixed", "inconclusive", "not testable"]
 
 MARGIN = 0.001  # a relative difference that is too small to matter
 NEAR_BEST = 1.0  # in % of the objective
 NEARLY_ALL, HALF = 0.9, 0.5
 MOST_EXPONENT = 1.25  # linear growth is 1
+FEWEST_SEEDS, FEWEST_RUNS = 3, 10  # of each method, for any verdict
 FEWEST_FUNCTION_SEEDS = 5  # with fewer, no test passes once it is corrected for four rivals
 
 _TITLES = {"seconds": "CPU time", "rounds": "Rounds of FCM"}
@@ -83,6 +84,11 @@ class Evidence:
     def is_repeated(self) -> bool:
         return len({row["seed"] for row in self.rows}) > 1
 
+    @property
+    def is_scant(self) -> bool:
+        n_seeds = len({row["seed"] for row in self.rows})
+        return n_seeds < FEWEST_SEEDS or min(map(len, self.by_method.values())) < FEWEST_RUNS
+
     def costs(self, cost: str) -> dict[str, dict[str, list[float]]]:
         """Each seed's cost, by benchmark function and method."""
         return {
@@ -114,21 +120,33 @@ class Finding(NamedTuple):
     verdict: Verdict
     measured: str
 
+    def undecided(self) -> "Finding":
+        """Keep what was measured, but draw no conclusion from so few runs."""
+        if self.verdict in ("inconclusive", "not testable"):
+            return self
+        needs = f"A verdict takes {FEWEST_SEEDS} seeds, and {FEWEST_RUNS} runs of each method."
+        return Finding("inconclusive", f"{self.measured} {needs}")
+
 
 def overall(findings: Sequence[Finding]) -> Verdict:
-    """What all testable checks agree on. If they differ, the verdict is mixed."""
+    """What all testable checks agree on. If some pass and some fail, the verdict is mixed."""
     verdicts = {finding.verdict for finding in findings} - {"not testable"}
-    return "mixed" if len(verdicts) > 1 else next(iter(verdicts), "not testable")
+    if "mixed" in verdicts or {"holds", "fails"} <= verdicts:
+        return "mixed"
+    return "inconclusive" if len(verdicts) > 1 else next(iter(verdicts), "not testable")
 
 
 def beats(evidence: Evidence, score: str, method: str, rival: str) -> Finding:
-    """Check that the method beats the rival significantly, and by more than the margin."""
+    """Check that the method beats the rival significantly, and by more than the margin.
+
+    A difference beyond the margin that is not significant shows neither a lead nor its absence.
+    """
     contest = evidence.contest(score, method)
     if not contest or not contest.comparison or rival not in contest.by_method:
         return _lacking(score, rival)
     pair = _pair(contest.comparison, method, rival)
     if not pair or not _can_differ(contest.comparison, pair):
-        return Finding("not testable", f"{contest.title} against {rival}: too few runs to test.")
+        return Finding("inconclusive", f"{contest.title} against {rival}: too few runs to test.")
     at_equal_k = Evidence([dict(record) for record in contest.records])
     if (ratio := _ratio(at_equal_k, score, method, rival)) is None:
         return _lacking(score, rival)
@@ -138,6 +156,7 @@ def beats(evidence: Evidence, score: str, method: str, rival: str) -> Finding:
         pair.winner == method and gain > MARGIN,
         f"{contest.title} against {rival}: {_change(ratio)}; won {won}, tied {pair.ties}, "
         f"lost {lost}; p = {number(pair.p_holm, 2)}.",
+        is_open=not pair.winner and abs(gain) > MARGIN,
     )
 
 
@@ -155,7 +174,7 @@ def changes(evidence: Evidence, measure: str, method: str, rival: str, limit: fl
 
 def steadier(evidence: Evidence, method: str, rival: str) -> Finding:
     if not evidence.is_repeated:
-        return Finding("not testable", _NEEDS_SEEDS)
+        return Finding("inconclusive", _NEEDS_SEEDS)
     own, other = (fmean(evidence.spreads(each).values()) for each in (method, rival))
     return _finding(
         own < other - 100 * MARGIN,
@@ -166,7 +185,7 @@ def steadier(evidence: Evidence, method: str, rival: str) -> Finding:
 def ends_near_best(evidence: Evidence, method: str) -> Finding:
     contest = evidence.contest("objective", method)
     if not contest or not evidence.is_repeated:
-        return Finding("not testable", _NEEDS_SEEDS)
+        return Finding("inconclusive", _NEEDS_SEEDS)
     near = [gap <= NEAR_BEST for gap in contest.values[method]]
     found = _how_often(near, f"runs end within {NEAR_BEST:g}% of the image's best J")
     return _finding(found.verdict == "holds", found.measured)
@@ -190,11 +209,11 @@ def has_most_best_scores(
 
 def is_last(evidence: Evidence, score: str, method: str, rivals: Sequence[str]) -> Finding:
     verdicts = [beats(evidence, score, rival, method).verdict for rival in rivals]
-    if "not testable" in verdicts:
-        return Finding("not testable", f"{_title(score)}: too few runs to test.")
     ahead = verdicts.count("holds")
     verdict = overall([Finding(each, "") for each in verdicts])
-    return Finding(verdict, f"{_title(score)}: {ahead} of {len(rivals)} swarms beat {method}.")
+    return Finding(
+        verdict, f"{_title(score)}: {ahead} of {len(rivals)} swarms beat {method} significantly."
+    )
 
 
 def finds_true_k(evidence: Evidence, method: str) -> Finding:
@@ -207,7 +226,7 @@ def finds_true_k(evidence: Evidence, method: str) -> Finding:
 
 def agrees_on_k(evidence: Evidence, method: str) -> Finding:
     if not evidence.is_repeated:
-        return Finding("not testable", _NEEDS_SEEDS)
+        return Finding("inconclusive", _NEEDS_SEEDS)
     images = group_by(evidence.by_method[method], lambda row: row["image"]).values()
     agree = [a["clusters"] == b["clusters"] for runs in images for a, b in combinations(runs, 2)]
     return _how_often(agree, "pairs of runs on one image find the same k")
@@ -218,7 +237,7 @@ def leads_on_functions(
 ) -> list[Finding]:
     """For each rival: significantly ahead on more functions than behind, and behind on few."""
     if len(functions[0][method]) < FEWEST_FUNCTION_SEEDS:
-        return [Finding("not testable", f"It takes {FEWEST_FUNCTION_SEEDS} seeds.")]
+        return [Finding("inconclusive", f"It takes {FEWEST_FUNCTION_SEEDS} seeds.")]
     signs: dict[str, list[str]] = {rival: [] for rival in functions[0] if rival != method}
     for costs in functions:
         tests = rank_sum_tests([(costs[method], costs[rival]) for rival in signs], "lower")
@@ -230,6 +249,8 @@ def leads_on_functions(
             won > lost <= most_losses,
             f"Against {rival}: ahead on {counted(won, 'function')}, level on {level}, "
             f"behind on {lost}.",
+            is_open=won == lost == 0
+            and any(median(f[method]) != median(f[rival]) for f in functions),
         )
         for rival, own in signs.items()
         for won, level, lost in [map(own.count, "+=-")]
@@ -251,8 +272,8 @@ def grows_linearly(evidence: Evidence, method: str) -> list[Finding]:
     ]
 
 
-def _finding(passed: bool, measured: str) -> Finding:
-    return Finding("holds" if passed else "fails", measured)
+def _finding(passed: bool, measured: str, is_open: bool = False) -> Finding:
+    return Finding("inconclusive" if is_open else "holds" if passed else "fails", measured)
 
 
 def _how_often(outcomes: Sequence[bool], what: str) -> Finding:

@@ -16,7 +16,8 @@ class Claim(NamedTuple):
 
 _BEATS = (
     "To beat a rival is to win Wilcoxon's test at the 5% level, after Holm's correction, "
-    f"and by more than {checks.MARGIN:.1%}."
+    f"and by more than {checks.MARGIN:.1%}. A larger difference that is not significant is "
+    "inconclusive."
 )
 _SHARE = f"{checks.NEARLY_ALL:.0%} holds, and under {checks.HALF:.0%} fails."
 _STEADIER = f"The mean deviation of J must be lower by {100 * checks.MARGIN:g} percentage points."

@@ -1,6 +1,6 @@
 """The tables and figures of each kind of experiment."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from functools import partial
 from statistics import fmean, median
 from typing import NamedTuple
@@ -11,11 +11,12 @@ from swarmseg.papers.experiments import Experiment, Row
 from swarmseg.papers.judging.checks import SOLVED, Evidence, growth_exponents
 from swarmseg.report.convergence import median_curve
 from swarmseg.report.grouping import group_by, rival_name
-from swarmseg.report.study.comparison import Matrix, matrix_of
+from swarmseg.report.study.comparison import matrix_of
 from swarmseg.report.study.contests import OBJECTIVES
 from swarmseg.report.study.figures import contest_figures, ranks_plot
-from swarmseg.report.study.files import study_figures, study_matrices
+from swarmseg.report.study.files import study_figures
 from swarmseg.report.study.plots import Plot, convergence
+from swarmseg.report.study.printed import Printed, printed_matrix, printed_tables
 from swarmseg.report.study.statistics import summarise
 from swarmseg.report.study.tables import Table, study_tables
 
@@ -28,7 +29,7 @@ _SCORES_SHOWN = [score for score in SCORES if score not in (*ALWAYS, "kappa", "m
 class Exhibits(NamedTuple):
     tables: list[Table]  # the page shows the first
     figures: dict[str, Plot]  # by file name
-    matrices: Mapping[str, Matrix] = {}  # by title
+    printed: Sequence[Printed] = ()
 
 
 def exhibits_of(experiment: Experiment, evidence: Evidence) -> Exhibits:
@@ -52,7 +53,7 @@ def _of_images(evidence: Evidence) -> Exhibits:
         _table("runs", "Every run", runs),
     ]
     figures = study_figures(contest_figures(evidence.contests))
-    return Exhibits(tables, figures, study_matrices(evidence.contests))
+    return Exhibits(tables, figures, printed_tables(evidence.contests, variants_apart=False))
 
 
 def _overview_row(evidence: Evidence, method: str) -> Row:
@@ -114,7 +115,8 @@ def _of_functions(evidence: Evidence) -> Exhibits:
     for function, each in comparisons.items():
         figures[f"ranks_{function}.pdf"] = ranks_plot(each, function)
     matrix = matrix_of(evidence.costs("cost"), list(evidence.by_method), "lower")
-    return Exhibits(tables, figures, {f"Final costs, of at least {SOLVED:g}": matrix})
+    title = f"Final costs, of at least {SOLVED:g}"
+    return Exhibits(tables, figures, [printed_matrix(matrix, "costs", title, "Function")])
 
 
 def _of_known_k(evidence: Evidence) -> Exhibits:

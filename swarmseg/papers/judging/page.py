@@ -17,9 +17,9 @@ from swarmseg.papers.judging.checks import Evidence, Finding, Verdict, overall
 from swarmseg.papers.judging.claims import CLAIMS, Claim
 from swarmseg.papers.judging.exhibits import exhibits_of
 from swarmseg.report.rendering import environment
-from swarmseg.report.study.comparison import Matrix
 from swarmseg.report.study.files import write_tables_and_figures
 from swarmseg.report.study.plots import Plot
+from swarmseg.report.study.printed import Printed
 from swarmseg.report.study.tables import Table
 
 
@@ -41,7 +41,7 @@ class Section(NamedTuple):
     claims: list[Judged]
     overview: Table | None
     figures: list[Plot]
-    matrices: Mapping[str, Matrix]
+    printed: Sequence[Printed]
     files: list[Path]
 
 
@@ -57,6 +57,8 @@ def judge(name: str, evidence: Evidence) -> list[Judged]:
 def _judged(claim: Claim, evidence: Evidence) -> Judged:
     nothing = [Finding("not testable", "Nothing could be measured.")]
     findings = claim.check(evidence) if evidence.rows else nothing
+    if evidence.rows and evidence.is_scant:
+        findings = [each.undecided() for each in findings]
     return Judged(claim, overall(findings), findings)
 
 
@@ -89,9 +91,9 @@ def write_papers(
 
 def _write_experiment(folder: Path, evidence: Evidence) -> Section:
     experiment = EXPERIMENTS[folder.name]
-    tables, figures, matrices = exhibits_of(experiment, evidence)
+    tables, figures, printed = exhibits_of(experiment, evidence)
     files = (
-        write_tables_and_figures(folder, tables, figures, "experiment.tex", matrices)
+        write_tables_and_figures(folder, tables, figures, "experiment.tex", printed)
         if tables
         else []
     )
@@ -105,7 +107,7 @@ def _write_experiment(folder: Path, evidence: Evidence) -> Section:
         claims=judge(folder.name, evidence),
         overview=tables[0] if tables else None,
         figures=list(figures.values()),
-        matrices=matrices,
+        printed=printed,
         files=files,
     )
 

@@ -6,14 +6,15 @@ with each method's mean and deviation on each image.
 
 import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import combinations
 from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
 
-from swarmseg.report.formats import counted
+from swarmseg.report.formats import counted, listed
 from swarmseg.report.grouping import group_by
 from swarmseg.report.study.statistics import (
     Better,
@@ -63,12 +64,38 @@ class Comparison:
         place = f"{', '.join(self.leaders)} share first place" if equals else f"{first} ranks first"
         if unranked := [method for method in self.against_leader if method not in self.ranks]:
             place += f" (not ranked: {', '.join(unranked)})"
+        if ahead := [name for name, pair in self.against_leader.items() if pair.winner == name]:
+            return f"{place}, but by the size of the differences it is behind {listed(ahead)}."
         if self.behind_leader:
             rivals = f"{len(self.behind_leader)} of {counted(len(self.against_leader), 'rival')}"
             return f"{place}; {first if equals else 'it'} is significantly ahead of {rivals}."
         if self.n_blocks < blocks_needed(len(self.against_leader) + 1):
             return f"{place}, but the runs are too few to test that."
         return f"{place}, but not significantly ahead of any method."
+
+    @property
+    def account(self) -> str:
+        """The verdict, with its test and all of its caveats."""
+        test = (
+            "The test is Wilcoxon's signed-rank test at the 5% level, with Holm's correction, on "
+            f"{counted(self.n_blocks, 'block')}; a block is {self.block}."
+        )
+        return " ".join([self.verdict, test, *self.remarks])
+
+    @property
+    def groups(self) -> list[list[str]]:
+        """Sets of methods among which the test finds no difference. Each such pair is in one."""
+        differ = {frozenset(pair[:2]) for pair in self.pairs if pair.winner}
+        groups: list[list[str]] = []
+        for pair in combinations(self.ranks, 2):
+            if frozenset(pair) in differ or any({*pair} <= {*group} for group in groups):
+                continue
+            members = set(pair)
+            for method in self.ranks:
+                if not any(frozenset((method, member)) in differ for member in members):
+                    members.add(method)
+            groups.append([method for method in self.ranks if method in members])
+        return groups
 
     @property
     def against_leader(self) -> dict[str, Pair]:
@@ -173,21 +200,15 @@ class Matrix(NamedTuple):
         }
         return Matrix(self.methods, rows)
 
-    @property
-    def key(self) -> str:
-        key = "Mean ± deviation over the seeds; the best mean of each row is bold."
-        if not any(map(self.counts, self.methods)):
-            return key
-        return (
-            f"{key} +, = and -: {self.methods[0]} is better than that method, level with it or "
-            "worse, by Wilcoxon's rank-sum test at the 5% level, uncorrected."
-        )
-
 
 def matrix_of(
-    values: Mapping[str, Mapping[str, Sequence[float]]], methods: Sequence[str], better: Better
+    values: Mapping[str, Mapping[str, Sequence[float]]],
+    methods: Sequence[str],
+    better: Better,
+    unranked: Collection[str] = (),
 ) -> Matrix:
-    """`values` has the seeds' scores by subject and method."""
+    """`values` has the seeds' scores by subject and method. The `unranked` are never the best."""
+    methods = sorted(methods, key=lambda method: method in unranked)
     first = methods[0]
     tested = [(name, m) for name, row in values.items() if first in row for m in row if m != first]
     samples = [(values[name][first], values[name][method]) for name, method in tested]
@@ -195,11 +216,12 @@ def matrix_of(
     signs = {cell: sign_of(*test) for cell, test in tests if test}
     rows = {}
     for name, row in values.items():
-        summaries = {method: summarise(seeds, better) for method, seeds in row.items()}
-        means = merge_ties([sum(seeds) / len(seeds) for seeds in row.values()])
-        best = means.min() if better == "lower" else means.max()
+        rivals = [method for method in row if method not in unranked]
+        means = merge_ties([sum(row[each]) / len(row[each]) for each in rivals]).tolist()
+        best = (min if better == "lower" else max)(means) if len(rivals) > 1 else None
+        leaders = [method for method, mean in zip(rivals, means, strict=True) if mean == best]
         rows[name] = {
-            method: Cell(summary, mean == best and len(row) > 1, signs.get((name, method)))
-            for (method, summary), mean in zip(summaries.items(), means.tolist(), strict=True)
+            method: Cell(summarise(seeds, better), method in leaders, signs.get((name, method)))
+            for method, seeds in row.items()
         }
     return Matrix(list(methods), rows)

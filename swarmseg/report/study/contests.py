@@ -1,8 +1,7 @@
 """A study as contests: the runs that may be compared on one score, at one k."""
 
 import math
-import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -10,13 +9,17 @@ from statistics import fmean
 
 import numpy as np
 
+from swarmseg.core.run import file_name
 from swarmseg.core.scores import REGION_SCORES, SCORES, TRUTH_SCORES
 from swarmseg.metrics.records import MapRecord
 from swarmseg.report.formats import counted
 from swarmseg.report.grouping import (
     group_by,
+    is_entropy,
+    median_run,
     objective_name,
     percent_above,
+    printed_score,
     rival_name,
     score_of,
     variant_parts,
@@ -44,6 +47,10 @@ class Contest:
     def rival(self, record: MapRecord) -> str:
         return rival_name(record, self.within)
 
+    def figure_file(self, kind: str) -> str:
+        parts = [kind, self.name, f"k{self.clusters}", self.within]
+        return "_".join(map(file_name, filter(None, parts))) + ".pdf"
+
     @property
     def name(self) -> str:
         """The score, with a name such as `J`, `J_m` or `kapur` in place of `objective`."""
@@ -52,12 +59,26 @@ class Contest:
     @property
     def title(self) -> str:
         if self.score in OBJECTIVES:
-            name = self.name.replace("_before", " before refinement")
-            name = re.sub(
-                "^(kapur|tsallis)", lambda found: f"negated {found[0].title()} entropy", name
-            )
+            name = objective_name(self.records[0])
+            name = f"{name.title()} entropy" if self.is_entropy else name
+            name += " before refinement" * (self.score == "objective_before")
             return f"{name} ({self.within})" if self.within else name
         return SCORES[self.score].title
+
+    @property
+    def is_entropy(self) -> bool:
+        return is_entropy(self.records[0], self.score)
+
+    @property
+    def unit(self) -> str | None:
+        """That of the pooled scores, if they are relative."""
+        return f"% {'below' if self.is_entropy else 'above'} the best" if self.is_relative else None
+
+    @cached_property
+    def yardsticks(self) -> list[str]:
+        """`exact` cannot lose, so it only shows the optimum wherever two others compete."""
+        exact = [name for name, runs in self.by_method.items() if runs[0]["method"] == "exact"]
+        return exact if len(self.by_method) - len(exact) > 1 else []
 
     @property
     def is_relative(self) -> bool:
@@ -114,7 +135,21 @@ class Contest:
 
     @cached_property
     def comparison(self) -> Comparison | None:
-        return compare(self.observations, self.better) if self.is_fair else None
+        rivals = [each for each in self.observations if each.method not in self.yardsticks]
+        if not self.is_fair or not (found := compare(rivals, self.better)):
+            return None
+        caveats = [f"{name} gives the optimum, and is not ranked." for name in self.yardsticks]
+        if infinite := sum(math.isinf(each.value) for each in self.observations):
+            left_out = counted(infinite, "infinite value")
+            caveats.append(f"Averages, ranks and tests of {self.title} leave out {left_out}.")
+        if partial := ", ".join(self.partial_methods):
+            caveats.append(f"The means of {partial} cover fewer images, so compare them with care.")
+        if self.records[0].get("shares_fit"):
+            caveats.append(
+                "All images share one fit, so they are not independent blocks: the p-values are "
+                "too small, and a significant lead may be chance."
+            )
+        return replace(found, remarks=found.remarks + caveats)
 
     @cached_property
     def best_methods(self) -> list[str]:
@@ -122,7 +157,8 @@ class Contest:
         means = {
             method: summary.mean
             for method, summary in self.summaries.items()
-            if summary.mean is not None and method not in self.partial_methods and self.is_fair
+            if summary.mean is not None and self.is_fair
+            if method not in self.partial_methods + self.yardsticks
         }
         merged = merge_ties(list(means.values())).tolist()
         best = (min if self.better == "lower" else max)(merged, default=None)
@@ -137,27 +173,35 @@ class Contest:
         runs = group_by(counted_in, lambda each: each.method)
         return [name for name in runs if len({each.subject for each in runs[name]}) < n_images]
 
-    @property
-    def remarks(self) -> list[str]:
-        remarks = list(self.comparison.remarks) if self.comparison else []
-        if infinite := sum(summary.infinite for summary in self.summaries.values()):
-            left_out = counted(infinite, "infinite value")
-            remarks.append(f"Averages, ranks and tests of {self.title} leave out {left_out}.")
-        if partial := ", ".join(self.partial_methods):
-            remarks.append(f"The means of {partial} cover fewer images, so compare them with care.")
-        return remarks
-
     @cached_property
     def matrix(self) -> Matrix:
-        values = {
-            image: {
-                method: [float(run["scores"][self.score] or 0) for run in seeds]
-                for method, seeds in group_by(runs, self.rival).items()
-            }
-            for image, runs in group_by(self.records, lambda record: record["image"]).items()
-        }
-        matrix = matrix_of(values, list(self.by_method), self.better)
+        return self.matrix_among({method: method for method in self.by_method})
+
+    def matrix_among(self, headings: Mapping[str, str]) -> Matrix:
+        """Compare some of the methods, each under its heading."""
+        values: dict[str, dict[str, list[float]]] = {}
+        for record in self.records:
+            if heading := headings.get(self.rival(record)):
+                seeds = values.setdefault(record["image"], {}).setdefault(heading, [])
+                seeds.append(printed_score(record, self.score) or 0)
+        unranked = [headings[method] for method in self.yardsticks if method in headings]
+        better = "higher" if self.is_entropy else self.better
+        matrix = matrix_of(values, list(headings.values()), better, unranked)
         return matrix if self.is_fair else matrix.unjudged()
+
+    @cached_property
+    def thresholds(self) -> dict[tuple[str, str], str]:
+        """By image and method, those of the median run, unless a refinement has moved them."""
+        found = (
+            run
+            for run in self.records
+            if "thresholds" in run["details"]
+            and run.get("settings", {}).get("refinement", "none") == "none"
+        )
+        return {
+            key: ", ".join(f"{each:.5g}" for each in median_run(seeds)["details"]["thresholds"])
+            for key, seeds in group_by(found, lambda run: (run["image"], self.rival(run))).items()
+        }
 
     @cached_property
     def overlaps(self) -> dict[str, dict[tuple[str, str], list[tuple[float, float]]]]:

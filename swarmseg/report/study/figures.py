@@ -9,18 +9,18 @@ from typing import TypeVar
 from swarmseg.metrics.records import MapRecord
 from swarmseg.report import formats
 from swarmseg.report.convergence import convergence_curves
-from swarmseg.report.grouping import group_by, median_run
+from swarmseg.report.grouping import group_by, median_run, printed_score
 from swarmseg.report.study import plots
 from swarmseg.report.study.comparison import Comparison
 from swarmseg.report.study.contests import Contest
 from swarmseg.report.study.plots import Panel, Plot, printable
-from swarmseg.report.study.statistics import critical_difference
 
 Item = TypeVar("Item")
 Figures = Iterator[tuple[str, Plot]]
 
 MOST_IMAGES = 48  # that have figures of their own
 _CURVES_ON_A_SHEET, _ROWS_ON_A_SHEET, _METHODS_ON_A_SHEET = 12, 6, 7
+_SHEETS_ON_THE_PAGE = 3  # of maps; the page links to the others
 
 
 def contest_figures(contests: Sequence[Contest]) -> dict[Contest, dict[str, Plot]]:
@@ -40,12 +40,11 @@ def _figures_of(contest: Contest) -> Figures:
 
 
 def critical_plot(comparison: Comparison, quantity: str, on_page: bool = True) -> Plot:
-    difference = critical_difference(len(comparison.ranks), comparison.n_blocks)
     return Plot(
-        f"Critical differences in {quantity}",
-        f"Mean ranks over {formats.counted(comparison.n_blocks, 'block')}, the best on the left. "
-        "A bar joins methods that Nemenyi's test cannot tell apart at the 5% level.",
-        partial(plots.critical_differences, comparison.ranks, difference, quantity),
+        f"Mean ranks by {quantity}",
+        "The best is on the left. The dots on one bar are methods that the test cannot tell apart. "
+        + comparison.account,
+        partial(plots.critical_differences, comparison.ranks, comparison.groups, quantity),
         "page" if max(map(len, comparison.ranks)) > 16 else "column",
         on_page,
     )
@@ -58,7 +57,7 @@ def ranks_plot(comparison: Comparison, quantity: str) -> Plot:
 
 
 def _of_objective(contest: Contest) -> Figures:
-    gap = f"{contest.name}, % above the best"
+    gap = f"{contest.title.partition(' (')[0]}, {contest.unit}"
     if curves := convergence_curves(contest.records, contest.within):
         caption = "The median over images and seeds, before refinement."
         draw = partial(plots.convergence, {"": curves}, gap, gaps=True)
@@ -76,7 +75,8 @@ def _of_objective(contest: Contest) -> Figures:
         if (curves := convergence_curves(runs, contest.within))
     ]
     for number, sheet in enumerate(_sheets(traced * (len(traced) > 1), _CURVES_ON_A_SHEET), 1):
-        caption = "The median over seeds, above the lowest value that any search found there."
+        caption = "The median over seeds, measured from the best value that any search found there."
+        caption += _which_images(contest, len(sheet))
         draw = partial(plots.convergence, dict(sheet), gap, gaps=True)
         plot = Plot("Convergence on each image", caption, draw, "page", number == 1)
         yield f"convergence_by_image{number}", plot
@@ -89,8 +89,8 @@ def _of_maps(contest: Contest, root: Path) -> Figures:
         for method, seeds in group_by(runs, contest.rival).items():
             if drawn := [run for run in seeds if "preview" in run]:
                 run = median_run(drawn)
-                note = formats.score(run["scores"][contest.score], contest.score)
-                row[method] = Panel(root / run["preview"], note)
+                note = formats.score(printed_score(run, contest.score), contest.score)
+                row[method] = Panel(root / run["preview"], note, root / run["picture"])
                 row["image"] = Panel(root / run["picture"])
                 if "reference" in run:
                     row.setdefault("reference", Panel(root / run["reference"]))
@@ -103,8 +103,14 @@ def _of_maps(contest: Contest, root: Path) -> Figures:
         for methods in _sheets(list(contest.by_method), _METHODS_ON_A_SHEET)
     ]
     for number, (images, columns) in enumerate(sheets, 1):
-        draw, on_page = partial(plots.panels, images, columns), rows[0][0] in images
-        yield f"maps{number}", Plot("Segmented images", caption, draw, "photos", on_page)
+        draw, on_page = partial(plots.panels, images, columns), number <= _SHEETS_ON_THE_PAGE
+        told = caption + _which_images(contest, len(images))
+        yield f"maps{number}", Plot("Segmented images", told, draw, "photos", on_page)
+
+
+def _which_images(contest: Contest, n_shown: int) -> str:
+    total = len({record["image"] for record in contest.records})
+    return f" This sheet has {n_shown} of the {total:,} images." if n_shown < total else ""
 
 
 def _by_image(contest: Contest) -> list[tuple[str, list[MapRecord]]]:

@@ -10,11 +10,11 @@ from typing import Any
 
 from swarmseg.core.files import replacing, write_csv
 from swarmseg.core.run import file_name
-from swarmseg.report.formats import number
+from swarmseg.report.formats import MISSING, number
 from swarmseg.report.grouping import group_by
-from swarmseg.report.study.comparison import Cell, Matrix
 from swarmseg.report.study.contests import Contest
 from swarmseg.report.study.plots import Plot
+from swarmseg.report.study.printed import Entry, Printed
 from swarmseg.report.study.tables import Row, Table, study_tables
 
 SPECIAL = {character: f"\\{character}" for character in "#$%&_{}"} | {
@@ -24,22 +24,26 @@ SPECIAL = {character: f"\\{character}" for character in "#$%&_{}"} | {
     "<": r"\textless{}",
     ">": r"\textgreater{}",
     "±": r"$\pm$",
+    "∞": r"$\infty$",
+    "\N{EN DASH}": "--",
     "|": r"\textbar{}",
     "[": "{[}",  # at the start of a row, these two would be read as options of the line break
     "*": "{*}",
     "-": "{-}",  # two would join into a dash
 }
 # Printable ASCII, and the accented letters that LaTeX sets without a further package.
-PLAIN = re.compile("[ -~±À-ÏÑ-ÖØ-Ýß-ïñ-öø-ýÿ]")
+PLAIN = re.compile("[ -~±∞\N{EN DASH}À-ÏÑ-ÖØ-Ýß-ïñ-öø-ýÿ]")
 
 # Columns of running text wrap, so that a long name does not push a table off the page.
 WIDTHS = {"image": "3.5cm", "block": "4cm", "remarks": "8cm"}
 
 
-def write_study(folder: Path, charts: Mapping[Contest, Mapping[str, Plot]]) -> list[Path]:
-    contests = list(charts)
-    tables, figures = study_tables(contests), study_figures(charts)
-    return write_tables_and_figures(folder, tables, figures, "study.tex", study_matrices(contests))
+def write_study(
+    folder: Path, charts: Mapping[Contest, Mapping[str, Plot]], printed: Sequence[Printed]
+) -> list[Path]:
+    """The tables of all rows are written as LaTeX too, but `study.tex` leaves them out."""
+    tables, figures = study_tables(list(charts)), study_figures(charts)
+    return write_tables_and_figures(folder, tables, figures, "study.tex", printed, ["classes"])
 
 
 def study_figures(charts: Mapping[Contest, Mapping[str, Plot]]) -> dict[str, Plot]:
@@ -47,19 +51,8 @@ def study_figures(charts: Mapping[Contest, Mapping[str, Plot]]) -> dict[str, Plo
     figures = {}
     for contest, plots in charts.items():
         for kind, plot in plots.items():
-            parts = [kind, contest.name, f"k{contest.clusters}", contest.within]
-            figures["_".join(map(file_name, filter(None, parts))) + ".pdf"] = plot
+            figures[contest.figure_file(kind)] = plot
     return figures
-
-
-def study_matrices(contests: Sequence[Contest]) -> dict[str, Matrix]:
-    """Return the matrices by title, without those before refinement that repeat the final ones."""
-    matrices: dict[str, Matrix] = {}
-    final = [each.matrix for each in contests if each.score == "objective"]
-    for each in contests:
-        if each.score != "objective_before" or each.matrix not in final:
-            matrices[f"{each.title} at k = {each.clusters}"] = each.matrix
-    return matrices
 
 
 def write_tables_and_figures(
@@ -67,12 +60,18 @@ def write_tables_and_figures(
     tables: Sequence[Table],
     figures: Mapping[str, Plot],
     document: str,
-    matrices: Mapping[str, Matrix] = {},
+    printed: Sequence[Printed] = (),
+    gathered: Sequence[str] | None = None,
 ) -> list[Path]:
-    """`figures` are by file name, and `document` is the LaTeX file that gathers everything."""
-    sources = {"matrices.tex": latex_matrices(matrices)} if matrices else {}
-    sources |= {f"{table.name}.tex": latex_tables(table) for table in tables}
-    sources[document] = latex_document(list(sources), figures)
+    """`figures` are by file name, and `document` is the LaTeX file that gathers them.
+
+    It also has the printed tables, and those of the others that are `gathered`: by default, all.
+    """
+    kinds = group_by(printed, lambda table: f"{table.kind}.tex")
+    sources = {name: "\n".join(map(latex_printed, own)) for name, own in kinds.items()}
+    others = {f"{t.name}.tex": latex_tables(t) for t in tables if f"{t.name}.tex" not in sources}
+    inputs = [*sources, *(name for name in others if gathered is None or name[:-4] in gathered)]
+    sources |= others | {document: latex_document(inputs, figures)}
 
     for name, plot in figures.items():
         plot.save(folder / name)
@@ -86,7 +85,8 @@ def write_tables_and_figures(
 
 WIDTHS |= {"claim": "3.5cm", "measured": "5.5cm", "rule": "4.5cm", "our_form_measured": "5.5cm"}
 WIDTHS |= {"first": "4cm", "second": "4cm", "winner": "4cm", "variant": "2.8cm"}
-METHODS_ABREAST = 5
+METHODS_ABREAST = 6
+MOST_ROWS_OF_A_FLOAT = 30
 MOST_WITH_ROOM = 13  # with more columns, headings are set one word to a line
 
 PREAMBLE = r"""\documentclass{article}
@@ -94,6 +94,11 @@ PREAMBLE = r"""\documentclass{article}
 \usepackage{booktabs,graphicx,longtable}
 \setlength{\LTcapwidth}{\textwidth}
 \setlength{\tabcolsep}{4pt}
+% With no running text, tables would float away from their order, so here they stand still.
+\makeatletter
+\renewenvironment{table*}[1][]
+  {\par\noindent\minipage{\linewidth}\def\@captype{table}}{\endminipage\par\bigskip}
+\makeatother
 \begin{document}
 \small\raggedright
 """
@@ -113,25 +118,21 @@ def latex_tables(table: Table) -> str:
     return "\n".join(_longtable(table, score, rows) for score, rows in parts.items())
 
 
-def latex_matrices(matrices: Mapping[str, Matrix]) -> str:
-    """Typeset the matrices under their titles. One with many methods takes several tables."""
-    tables = []
-    for title, matrix in matrices.items():
-        for start in range(0, len(matrix.methods), METHODS_ABREAST):
-            methods = matrix.methods[start : start + METHODS_ABREAST]
-            rows = [
-                [_cell(name), *(_mean_and_deviation(row.get(method)) for method in methods)]
-                for name, row in matrix.rows.items()
-            ]
-            lines = list(map(_line, rows))
-            if any(counts := list(map(matrix.counts, methods))):
-                totals = ["/".join(map(str, each or ())) for each in counts]
-                lines += [r"\midrule", _line(["$+$/$=$/$-$", *totals])]
-            names = (escape(m).replace(",", r",\\").replace(" (", r"\\(") for m in methods)
-            head = _line(["", *(rf"\shortstack[l]{{{name}}}" for name in names)])
-            alignment = "p{3.5cm}" + "l" * len(methods)
-            tables.append(_framed(alignment, f"{title}. {matrix.key}", head, lines))
-    return "\n".join(tables)
+def latex_printed(table: Printed) -> str:
+    """A float that suits one or two columns of text. Many methods take several, many rows pages."""
+    parts = []
+    for part, start in enumerate(range(0, len(table.head) - 1, METHODS_ABREAST), 1):
+        own = slice(start, start + METHODS_ABREAST)
+        names = [table.head[0], *table.head[1:][own]]
+        stacked = (escape(name).replace(",", r",\\").replace(" (", r"\\(") for name in names)
+        head = _line([rf"\shortstack[l]{{{name}}}" for name in stacked])
+        lines = [_line([_cell(name), *map(_entry, row[own])]) for name, row in table.rows.items()]
+        alignment = ("p{3.5cm}" if max(map(len, table.rows)) > 40 else "l") + "r" * (len(names) - 1)
+        caption = f"{table.title}{', continued' * (part > 1)}. {table.key}"
+        label = table.label + f"-{part}" * (part > 1)
+        frame = _floating if len(lines) <= MOST_ROWS_OF_A_FLOAT else _framed
+        parts.append(frame(alignment, caption, label, head, lines))
+    return "\n".join(parts)
 
 
 def latex_document(inputs: Sequence[str], figures: Mapping[str, Plot]) -> str:
@@ -147,14 +148,11 @@ def latex_document(inputs: Sequence[str], figures: Mapping[str, Plot]) -> str:
     return f"{PREAMBLE}{''.join(parts)}\\end{{document}}\n"
 
 
-def _mean_and_deviation(cell: Cell | None) -> str:
-    if cell is None:
-        return "--"
-    mean, deviation = cell.summary.mean, cell.summary.deviation
-    text = r"\infty" if mean is None else _number(mean, 6)
-    text += "" if deviation is None else rf" \pm {_number(deviation, 2)}"
-    text = rf"{{\boldmath${text}$}}" if cell.is_best else f"${text}$"
-    return f"{text} $({cell.sign})$" if cell.sign else text
+def _entry(entry: Entry) -> str:
+    text = re.sub(r"(?<=[\d)])e(-?\d+)", r"\\times10^{\1}", entry.text.replace(", ", r",\ "))
+    text = re.sub(r",(?=\d)", "{,}", text).replace("±", r"\pm").replace("∞", r"\infty")
+    text = text.replace(" (", r"\ (").replace(MISSING, r"\mbox{--}")
+    return rf"{{\boldmath${text}$}}" if entry.is_bold else f"${text}$" * bool(text)
 
 
 def _longtable(table: Table, score: str | None, rows: list[Row]) -> str:
@@ -170,14 +168,29 @@ def _longtable(table: Table, score: str | None, rows: list[Row]) -> str:
     caption = table.caption + (f": {score}" if score else "") + (f", in {unit}" if unit else "")
     head = _line([_heading(column, len(columns) > MOST_WITH_ROOM) for column in columns])
     lines = [_line([_cell(row.get(column)) for column in columns]) for row in rows]
-    return _framed("".join(_alignment(column, rows) for column in columns), caption, head, lines)
+    label = file_name("-".join(filter(None, [table.name, score])))
+    return _framed("".join(_alignment(each, rows) for each in columns), caption, label, head, lines)
 
 
-def _framed(alignment: str, caption: str, head: str, lines: list[str]) -> str:
+def _floating(alignment: str, caption: str, label: str, head: str, lines: list[str]) -> str:
+    """The table shrinks only if it is wider than the text."""
+    return "\n".join(
+        [
+            r"\begin{table*}\centering",
+            f"\\caption{{{escape(caption)}}}\\label{{tab:{label}}}\\smallskip",
+            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+            f"\\begin{{tabular}}{{{alignment}}}\n\\toprule\n{head}\n\\midrule",
+            *lines,
+            "\\bottomrule\n\\end{tabular}}\n\\end{table*}\n",
+        ]
+    )
+
+
+def _framed(alignment: str, caption: str, label: str, head: str, lines: list[str]) -> str:
     return "\n".join(
         [
             f"\\begin{{longtable}}{{{alignment}}}",
-            f"\\caption{{{escape(caption)}}}\\\\",
+            f"\\caption{{{escape(caption)}}}\\label{{tab:{label}}}\\\\",
             f"\\toprule\n{head}\n\\midrule\n\\endfirsthead",
             f"\\toprule\n{head}\n\\midrule\n\\endhead",
             "\\bottomrule\n\\endfoot",

@@ -46,6 +46,7 @@ _MARKERS = "osD^vP<X>"
 _LONGEST_NAME = 60
 
 _LARGEST_SIDE = 512  # pixels, which is over 250 to the inch on a page
+_JPEG_TINT = 2  # the most by which the channels of a grey picture differ
 
 
 @dataclass
@@ -144,16 +145,12 @@ def mean_ranks(ranks: Mapping[str, float], behind: Collection[str], quantity: st
     return axes.figure
 
 
-def critical_differences(ranks: Mapping[str, float], difference: float, quantity: str) -> Figure:
+def critical_differences(
+    ranks: Mapping[str, float], groups: Sequence[Sequence[str]], quantity: str
+) -> Figure:
     """Demšar's diagram (2006), of ranks in order. Lengths down the page are in lines of text."""
-    n, values = len(ranks), list(ranks.values())
-    reaches = [max(other for other in values if other - rank < difference) for rank in values]
-    groups = [
-        (rank, reach)
-        for rank, reach, before in zip(values, reaches, [0, *reaches], strict=False)
-        if reach > before and values.count(rank) + (reach > rank) > 1
-    ]
-    first, n_left = 1.2 + 0.45 * len(groups), math.ceil(n / 2)
+    n = len(ranks)
+    first, n_left = 1.2 + 0.55 * len(groups), math.ceil(n / 2)
     figure = Figure((2.2 if n < 8 else 3.2, 0.18 * (first + n_left + 3)))
     axes: Any = figure.add_axes((0, 0, 1, 1), xlim=(1, n), ylim=(first + n_left, -3))
     axes.set_axis_off()
@@ -165,8 +162,7 @@ def critical_differences(ranks: Mapping[str, float], difference: float, quantity
     for tick in range(1, n + 1, 1 + n // 13):
         line([tick, tick], [0, -0.3])
         axes.text(tick, -0.5, str(tick), ha="center")
-    line([1, min(1 + difference, n)], [-1.9, -1.9], marker="|", markevery=2 - (1 + difference <= n))
-    axes.text(1, -2.3, f"CD = {difference:.2f}; mean rank by {quantity}")
+    axes.text((1 + n) / 2, -1.7, f"mean rank by {quantity}", ha="center")
     for place, (method, rank) in enumerate(ranks.items()):
         is_left, margin = place < n_left, 0.04 * (n - 1)
         y, end = (first + place, 1 - margin) if is_left else (first + n - 1 - place, n + margin)
@@ -175,7 +171,11 @@ def critical_differences(ranks: Mapping[str, float], difference: float, quantity
         text = f"{name}  {rank:.2f} " if is_left else f" {rank:.2f}  {name}"
         axes.text(end, y, text, ha="right" if is_left else "left", va="center")
     for row, group in enumerate(groups):
-        line(group, [0.55 + 0.45 * row] * 2, 2.6, color=_COLOURS[0], marker="o", markersize=2)
+        places = [ranks[method] for method in group]
+        # A bar that passes a method outside its group is dotted, so as not to take that one in.
+        is_whole = sum(places[0] <= rank <= places[-1] for rank in ranks.values()) == len(group)
+        style = {"color": _COLOURS[0], "marker": "o", "markersize": 3.5, "gid": "group"}
+        line(places, [0.6 + 0.55 * row] * len(group), 1.4, ls="-" if is_whole else ":", **style)
     return figure
 
 
@@ -216,13 +216,14 @@ def _cost_axis(axes: Any, costs: Sequence[float]) -> None:
 class Panel(NamedTuple):
     path: Path
     note: str = ""
+    picture: Path | None = None  # for a map, the image that it was made from
 
 
 def panels(rows: Mapping[str, Mapping[str, Panel]], columns: Sequence[str]) -> Figure:
     """`rows` has each image's panels by their columns, of which the first shows the image."""
     width = min(PAGE / len(columns), 1.8)
     pictures = {
-        (image, column): _picture(row[column].path)
+        (image, column): _picture(row[column])
         for image, row in rows.items()
         for column in columns
         if column in row
@@ -259,8 +260,21 @@ def _wrapped(title: str, letters: int) -> str:
     return "\n".join(line.strip() for line in lines)
 
 
-def _picture(path: Path) -> Image.Image:
-    with Image.open(path) as file:
+def _picture(panel: Panel) -> Image.Image:
+    with Image.open(panel.path) as file:
         picture = file.convert("RGBA")
     picture.thumbnail((_LARGEST_SIDE, _LARGEST_SIDE), Image.Resampling.NEAREST)
-    return picture
+    return _in_greys(picture, panel.picture) if panel.picture else picture
+
+
+def _in_greys(classes: Image.Image, path: Path) -> Image.Image:
+    """Give each class its mean in a grey image, where a legend tints those that look alike."""
+    with Image.open(path) as file:
+        image = np.asarray(file.convert("RGB").resize(classes.size, Image.Resampling.NEAREST))
+    if np.ptp(image, axis=2).max() > _JPEG_TINT:
+        return classes
+    pixels = np.array(classes)
+    labels = np.unique(pixels.view(np.uint32).ravel(), return_inverse=True)[1]
+    means = np.bincount(labels, image[..., 1].ravel()) / np.bincount(labels)
+    pixels[..., :3] = means.round()[labels].reshape(*image.shape[:2], 1)
+    return Image.fromarray(pixels)

@@ -1,7 +1,6 @@
 """Summaries, ranks and tests on plain arrays. Nothing here knows of images."""
 
 from collections.abc import Sequence
-from functools import cache
 from itertools import combinations
 from typing import Literal, NamedTuple
 
@@ -95,13 +94,6 @@ def friedman(scores: np.ndarray) -> Friedman | None:
         return Friedman(0.0, 1.0)
     result = stats.friedmanchisquare(*scores.T)
     return Friedman(float(result.statistic), float(result.pvalue))
-
-
-@cache
-def critical_difference(n_methods: int, n_blocks: int) -> float:
-    """Nemenyi's: mean ranks that lie closer together do not differ significantly."""
-    quantile = stats.studentized_range.ppf(1 - ALPHA, n_methods, np.inf)
-    return float(quantile * np.sqrt(n_methods * (n_methods + 1) / (12 * n_blocks)))
 
 
 def rank_sum_tests(

@@ -62,15 +62,19 @@ def study_tables(contests: Sequence[Contest]) -> list[Table]:
     if rows := [row for each in contests if each.is_leading for row in _class_rows(each)]:
         caption = "Dice and IoU of each reference class on each image, over the seeds"
         tables.append(Table("classes", caption, tuple(rows[0]), rows))
+    if rows := [
+        row for each in contests if each.score == "objective" for row in _threshold_rows(each)
+    ]:
+        caption = "The thresholds of each method's median run"
+        tables.append(Table("thresholds", caption, tuple(rows[0]), rows))
     return tables
 
 
 def _keys(contest: Contest) -> Row:
-    unit = "% above the best" if contest.is_relative else None
     return {
         "score": contest.name,
         "clusters_asked": contest.clusters,
-        "unit": unit,
+        "unit": contest.unit,
         "variant": contest.within,
     }
 
@@ -111,6 +115,12 @@ def _class_rows(contest: Contest) -> Iterator[Row]:
             }
 
 
+def _threshold_rows(contest: Contest) -> Iterator[Row]:
+    for (image, method), text in contest.thresholds.items():
+        who = _who(contest.by_method[method])
+        yield {"clusters_asked": contest.clusters, "image": image, **who, "thresholds": text}
+
+
 def _rank_rows(contest: Contest) -> Iterator[Row]:
     for method, summary in contest.summaries.items():
         yield {
@@ -142,7 +152,7 @@ def _friedman_rows(contests: Sequence[Contest]) -> list[Row]:
                     "blocks": comparison.n_blocks,
                     "methods": len(comparison.ranks),
                     **(test._asdict() if test else {}),
-                    "remarks": " ".join(contest.remarks + ([] if test else [untested])),
+                    "remarks": " ".join(comparison.remarks + ([] if test else [untested])),
                 }
             )
     for family in group_by((row for row in rows if "p" in row), lambda row: row["score"]).values():
