@@ -62,7 +62,9 @@ class ClassMap:
         if used.get("colour_space") == "auto":
             used["colour_space"] = "lab" if is_picture else "stored"
         if run.method in methods.METHOD_NAMES:
-            used["parameters"] = vars(methods.build(run.method, self.settings.parameters))
+            used["parameters"] = dict(vars(methods.build(run.method, self.settings.parameters)))
+            if self.settings.budget:  # which ends the search instead
+                used["parameters"].pop("iterations", None)
         if "refinement" in used and not self.settings.applies_a_model:
             used["refinement"] = refinement_of(run, self.settings)
         return used

@@ -132,6 +132,12 @@ class Panel:
         return ", ".join(filter(None, [*parts, record.get("variant")]))
 
     @property
+    def findings(self) -> dict[str, Any]:
+        """The search's own. A method may run several swarms, and its cost is the objective."""
+        found = self.record["details"].items()
+        return {key + " in all" * (key == "iterations"): x for key, x in found if key != "cost"}
+
+    @property
     def files(self) -> dict[str, str]:
         """The map, its legend and all that lies beside the map, by name."""
         labels = PurePosixPath(self.record["labels"])

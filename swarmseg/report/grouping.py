@@ -49,9 +49,17 @@ def method_title(record: Mapping[str, Any]) -> str:
     return record.get("method_title", record["method"])
 
 
+def plain_part(record: Mapping[str, Any], part: str) -> str:
+    """Beside the method's name, `pso_social=2` needs no prefix."""
+    owners = record["method"].lower().replace("-", "_").split(".")
+    return next((part[len(each) + 1 :] for each in owners if part.startswith(f"{each}_")), part)
+
+
 def rival_name(record: Mapping[str, Any], within: str = "") -> str:
     """The method with its variant, less the part `within` that all of its rivals share."""
-    own = [part for part in variant_parts(record) if part not in within.split(",")]
+    own = [
+        plain_part(record, part) for part in variant_parts(record) if part not in within.split(",")
+    ]
     return f"{method_title(record)} ({','.join(own)})" if own else method_title(record)
 
 

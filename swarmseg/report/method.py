@@ -39,14 +39,21 @@ _REFINEMENTS = {
     "fcm": "fuzzy C-means (m = {fuzziness})",
     "mixture": "a Gaussian mixture",
 }
-_OFF = (None, 0, [], "none", "stored")
+_OFF: tuple[Any, ...] = (None, 0, [], "none", "stored")
 _CLOUDS = re.compile(r"masked as cloud or shadow, by (.+?)\. ")
 
 
 def settings_as_used(records: Sequence[MapRecord], given: Mapping[str, Any]) -> dict[str, str]:
     """Return each setting as text. One that differed between maps lists all of its values."""
-    own = [record.get("settings", {}) for record in records]
-    used = {key: setting(value) for key, value in given.items()}
+    own = [
+        {
+            f"parameters of {method_title(record)}" if key == "parameters" else key: value
+            for key, value in record.get("settings", {}).items()
+            if key != "parameters" or value
+        }
+        for record in records
+    ]
+    used = {key: setting(value) for key, value in given.items() if key != "parameters"}
     for key in dict.fromkeys(key for each in own for key in each):
         used[key] = " or ".join(dict.fromkeys(setting(each[key]) for each in own if key in each))
     return used
@@ -68,7 +75,7 @@ def method_paragraphs(records: Sequence[MapRecord], given: Mapping[str, Any]) ->
             *_data(maps),
             reading and f"The data were {reading}.",
             _fitting(maps, used, given),
-            "points" in active and f"The classes were taken from the labels in {used['points']}.",
+            names.get("points") and f"The classes were taken from the labels in {names['points']}.",
             cleaning and f"The maps were cleaned by {cleaning}.",
             _assessment(maps),
         ]
@@ -122,15 +129,14 @@ def _fitting(maps: Sequence[MapRecord], used: dict[str, str], given: Mapping[str
 
 def _assessment(maps: Sequence[MapRecord]) -> str:
     truths = {record["image"]: truth for record in maps if (truth := record["truth"])}
-    if len(truths) == 1 and len({record["image"] for record in maps}) == 1:
+    if len(truths) == 1 == len({record["image"] for record in maps}):
         return next(iter(truths.values())).get("assessment", "")
-    scored = {each["image"] for each in maps if each["scores"].get("pri") is not None}
     if truths:
-        name, truth = next(iter(truths.items()))
-        counts = f"Reference labels were available for {counted(len(truths), 'image')}."
-        return f"{counts} For {name}, as an example: {truth.get('assessment', '')}"
-    if scored:
-        return f"Regions were compared with annotators' on {counted(len(scored), 'image')}."
+        kinds = listed(sorted({truth.get("kind", "raster") for truth in truths.values()}))
+        images = counted(len(truths), "image")
+        return f"Accuracy was assessed for each of {images} against reference labels ({kinds})."
+    if scored := {each["image"] for each in maps if each["scores"].get("pri") is not None}:
+        return f"Regions were compared with those of annotators on {counted(len(scored), 'image')}."
     return "Accuracy was not assessed against reference labels."
 
 

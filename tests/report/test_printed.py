@@ -114,7 +114,7 @@ def test_the_latex_has_the_user_s_names_labels_the_main_tables_first_and_variant
     assert len(set(labels)) == "".join(texts).count(r"\caption")
     _, main, variants = (text.partition(r"\end{table*}")[0] for text in texts)
     assert re.findall(r"shortstack\[l\]\{(.*?)\}", main) == ["Image", "OWL", "PSO"]
-    assert r"OWL has owl\_pull=0.9, the best{-}ranked of 2 variants" in main
+    assert "OWL has pull=0.9, the best by PSNR of its 2 variants" in main
     assert r"\boldmath$100." in main
     assert "PSO" not in variants
     assert {row["method"] for row in read_rows(tmp_path / "metrics.csv")} == {"owl.Owl", "pso"}

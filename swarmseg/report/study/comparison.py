@@ -138,7 +138,7 @@ def compare(
     if len(scores) < needed:
         remarks.append(
             f"Too few blocks: no pair of {len(methods)} methods can differ significantly "
-            f"with fewer than {needed}. Add seeds or {subject}s."
+            f"with fewer than {needed}."
         )
     if unranked := [method for method in methods if method not in ranks]:
         remarks.append(f"Not ranked, for lack of runs: {', '.join(unranked)}.")

@@ -138,7 +138,7 @@ class Contest:
         rivals = [each for each in self.observations if each.method not in self.yardsticks]
         if not self.is_fair or not (found := compare(rivals, self.better)):
             return None
-        caveats = [f"{name} gives the optimum, and is not ranked." for name in self.yardsticks]
+        caveats = [f"{name} is an exact solution, and is not ranked." for name in self.yardsticks]
         if infinite := sum(math.isinf(each.value) for each in self.observations):
             left_out = counted(infinite, "infinite value")
             caveats.append(f"Averages, ranks and tests of {self.title} leave out {left_out}.")

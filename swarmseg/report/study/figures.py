@@ -45,14 +45,14 @@ def critical_plot(comparison: Comparison, quantity: str, on_page: bool = True) -
         "The best is on the left. The dots on one bar are methods that the test cannot tell apart. "
         + comparison.account,
         partial(plots.critical_differences, comparison.ranks, comparison.groups, quantity),
-        "page" if max(map(len, comparison.ranks)) > 16 else "column",
+        "page" if max(map(len, comparison.ranks)) > 30 else "column",
         on_page,
     )
 
 
 def ranks_plot(comparison: Comparison, quantity: str) -> Plot:
     draw = partial(plots.mean_ranks, comparison.ranks, comparison.behind_leader, quantity)
-    caption = "Hollow: significantly behind the leader."
+    caption = f"Hollow dots are significantly behind the leader. {comparison.account}"
     return Plot(f"Ranking by {quantity}", caption, draw, on_page=False)
 
 
@@ -68,7 +68,7 @@ def _of_objective(contest: Contest) -> Figures:
         draw = partial(plots.boxes, {method: each for method, each in gaps.items() if each}, gap)
         yield "box", Plot("Spread of results", caption, draw)
     if contest.comparison and contest.comparison.ranks:
-        yield "ranks", ranks_plot(contest.comparison, contest.name)
+        yield "ranks", ranks_plot(contest.comparison, contest.title)
     traced = [
         (f"{number}. {printable(image, 26)}", curves)
         for number, (image, runs) in enumerate(_by_image(contest), 1)

@@ -253,7 +253,7 @@ def panels(rows: Mapping[str, Mapping[str, Panel]], columns: Sequence[str]) -> F
 def _wrapped(title: str, letters: int) -> str:
     """Lines break between words, also those of `file.ClassName` and of `key=value,key=value`."""
     lines = [""]
-    for word in re.split(r"(?<=[ ,])|(?<=[a-z])(?=[A-Z])|(?<=[a-z]\.)", title):
+    for word in re.split(r"(?<=[ ,_])|(?<=[a-z])(?=[A-Z])|(?<=[a-z]\.)", title):
         if lines[-1] and len((lines[-1] + word).rstrip()) > letters:
             lines.append("")
         lines[-1] += word if len(word) <= letters + 1 else word.replace("=", "=\n")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from swarmseg.core.run import file_name
 from swarmseg.report.formats import MISSING, fixed, number
-from swarmseg.report.grouping import group_by, method_title, variant_parts
+from swarmseg.report.grouping import group_by, method_title, plain_part, variant_parts
 from swarmseg.report.study.comparison import Matrix
 from swarmseg.report.study.contests import Contest
 from swarmseg.report.study.statistics import Summary
@@ -101,7 +101,8 @@ def _matrices(contest: Contest, leading: Contest, label: str, title: str) -> Ite
 
     def part_of(rival: str, is_shared: bool) -> str:
         own = (part for part in parts[rival] if part not in contest.within.split(","))
-        return ",".join(part for part in own if (part.split("=")[0] in shared) == is_shared)
+        own = (part for part in own if (part.split("=")[0] in shared) == is_shared)
+        return ",".join(plain_part(firsts[rival], part) for part in own)
 
     for condition, rivals in group_by(firsts, lambda rival: part_of(rival, True)).items():
         name, heading = (
@@ -112,8 +113,10 @@ def _matrices(contest: Contest, leading: Contest, label: str, title: str) -> Ite
             best = min(forms, key=lambda form: ranks.get(leading.rival(firsts[form]), math.inf))
             headings[best] = method
             if len(forms) > 1:
-                chosen = "the best-ranked" if ranks else "the first"
-                note += f" {method} has {part_of(best, False)}, {chosen} of {len(forms)} variants."
+                chosen = f"the best by {leading.title}" if ranks else "the first"
+                note += (
+                    f" {method} has {part_of(best, False)}, {chosen} of its {len(forms)} variants."
+                )
                 own = contest.matrix_among({form: part_of(form, False) for form in forms})
                 table = printed_matrix(own, f"{name}-{method}", f"Variants of {method}: {heading}")
                 yield table._replace(kind="variants")
