@@ -9,6 +9,7 @@ from urllib.parse import quote
 from markupsafe import Markup, escape
 
 from swarmseg.metrics.estimates import percent
+from swarmseg.report.grouping import printed_score
 
 MISSING = "\N{EN DASH}"
 DECIMALS = {"psnr": 2} | dict.fromkeys(
@@ -43,7 +44,7 @@ def shown_score(record: Any, name: str) -> str:
     """Return one of a map's scores, with its interval if it has one."""
     if name == "accuracy" and record["truth"]:
         return percent(record["scores"][name], record["truth"]["overall_interval"])
-    return score(record["scores"][name], name)
+    return score(printed_score(record, name), name)
 
 
 def amount(value: float | None, largest: float) -> str:

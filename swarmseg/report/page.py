@@ -17,7 +17,7 @@ from swarmseg.core.units import area_unit
 from swarmseg.metrics.records import MapRecord, Skipped
 from swarmseg.report.cards import make_cards
 from swarmseg.report.convergence import convergence_charts
-from swarmseg.report.grouping import group_by, objective_name, printed_score, score_of
+from swarmseg.report.grouping import group_by, objective_name, score_of
 from swarmseg.report.method import method_paragraphs, settings_as_used
 from swarmseg.report.reference import AGREES, DIFFERS
 from swarmseg.report.rendering import environment
@@ -50,7 +50,6 @@ def write_page(
         DIFFERS=DIFFERS,
         area_unit=area_unit,
         objective_name=objective_name,
-        printed_score=printed_score,
         shown_scores=partial(shown_scores, in_study=bool(charts)),
     )
     pieces = templates.get_template("page.html").generate(
