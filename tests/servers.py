@@ -16,6 +16,7 @@ class FileServer(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.folder, self.address = folder, f"127.0.0.1:{self.server_port}"
         self.requests, self.sent = [], 0
+        self.routes, self.fault_headers = {}, {}  # a route gives the file for a query or a body
         self.token, self.fault, self.sends_parts, self.sends_etag = "", lambda _: None, True, True
 
     def __enter__(self):
@@ -60,22 +61,26 @@ class _Handler(BaseHTTPRequestHandler):
         if fault == HANG_UP:
             return
         status, headers, body = (
-            self._answer(address) if fault in (None, CUT_OFF) else (fault, {}, b"")
+            self._answer(address)
+            if fault in (None, CUT_OFF)
+            else (fault, server.fault_headers, b"")
         )
         self.send_response(status)
         for name, value in (headers | {"Content-Length": len(body)}).items():
             self.send_header(name, str(value))
         self.end_headers()
-        if self.command == "GET":
+        if self.command != "HEAD":
             server.sent += len(body)
             self.wfile.write(body[: len(body) // 2] if fault else body)
 
-    do_HEAD = do_PUT = do_GET
+    do_HEAD = do_POST = do_PUT = do_GET
 
     def _answer(self, address):
         server = self.server
-        path = server.folder / unquote(address.path).lstrip("/")
-        if address.query != server.token:
+        posted = self.rfile.read(int(self.headers.get("Content-Length", 0))).decode()
+        routed = server.routes.get(posted or address.query)
+        path = server.folder / (routed or unquote(address.path).lstrip("/"))
+        if not routed and address.query != server.token:
             return 403, {}, b""
         if not path.is_file():
             return 404, {}, b"No such file."

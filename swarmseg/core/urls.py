@@ -4,17 +4,21 @@ A process can fetch only the addresses that were admitted to it: `dataset`, and 
 STAC item that is `dataset`. Jobs get those through their environment, which is written nowhere.
 """
 
+import base64
 import json
 import os
 import re
+import zlib
 from dataclasses import dataclass, field
 from urllib.parse import unquote, urlsplit
 
 from swarmseg.core.errors import InputError
 
-_VARIABLE = "SWARMSEG_URLS"
+# Linux allows 128 kB in one variable, and usually 2 MB in all.
+_VARIABLES, _VARIABLE_LENGTH = [f"SWARMSEG_URLS_{number}" for number in range(10)], 100_000
 _SCHEME = re.compile(r"(?i)(/vsicurl/)?[a-z][a-z0-9+.-]+://|/vsis3/")
-_admitted: dict[str, str] = json.loads(os.environ.get(_VARIABLE, "{}"))
+_packed = base64.b64decode("".join(os.environ.get(name, "") for name in _VARIABLES))
+_admitted: dict[str, str] = json.loads(zlib.decompress(_packed)) if _packed else {}
 
 
 @dataclass(frozen=True)
@@ -76,8 +80,16 @@ def admitted(public: str) -> Url:
 
 
 def pass_on_to_jobs() -> None:
-    if _admitted:
-        os.environ[_VARIABLE] = json.dumps(_admitted)
+    if not _admitted:
+        return
+    packed = base64.b64encode(zlib.compress(json.dumps(_admitted).encode())).decode()
+    if len(packed) > len(_VARIABLES) * _VARIABLE_LENGTH:
+        raise InputError(
+            f"The dataset's {len(_admitted):,} links take over 1 MB when packed, which is the most "
+            "that jobs can be given. Map fewer items at a time."
+        )
+    for number, name in enumerate(_VARIABLES):
+        os.environ[name] = packed[number * _VARIABLE_LENGTH : (number + 1) * _VARIABLE_LENGTH]
 
 
 def has_token(word: str) -> bool:

@@ -18,6 +18,7 @@ def with_reading_of_format(number: int, settings: dict[str, Any]) -> dict[str, A
     """Add the settings under which images are read as they were when such a model was fitted."""
     if number >= 3:
         return settings
+    settings = settings | {"legacy_products": True}
     if number == 2:
         gaps = settings.get("gaps", "auto")
         return settings | {

@@ -35,8 +35,11 @@ class Reading(Group):
     roles, these are chosen."""
 
     product: Annotated[str, AfterValidator(str.lower)] = "auto"
-    """The satellite product that files are where their names do not say, such as `landsat7` or
+    """The satellite product that files are, whatever their names say, such as `landsat7` or
     `sentinel2`. `none` takes every product as plain files."""
+
+    legacy_products: bool = False
+    """Tell a product's sensor, units and haze as swarmseg 0.2 did. Its saved models set this."""
 
     reflectance: bool | Annotated[list[Finite], OneOrMore, Field(min_length=2, max_length=2)] = True
     """`false` keeps a product's stored numbers. `gain,offset` replaces any image's factors."""

@@ -125,7 +125,9 @@ BUNDLES = {
         {"mosaic": True, "product": "sentinel2", "mask_clouds": False, "preset": "none"},
         {"clusters": 3, "figure": False},
     ),
-    "series": Bundle(two_dates, {"stack": "all", "palette": "values"}, {"clusters": 3}),
+    "series": Bundle(
+        two_dates, {"stack": "all", "palette": "values", "legacy_products": True}, {"clusters": 3}
+    ),
 }
 # These change no map, or make several. Each has a test of its own.
 ELSEWHERE = {

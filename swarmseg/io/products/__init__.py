@@ -4,6 +4,7 @@ Nothing here reads a file or imports NumPy, as every run lists its dataset with 
 """
 
 import pkgutil
+import re
 from functools import cache
 from importlib import import_module
 
@@ -33,19 +34,23 @@ def by_setting(name: str) -> Product | None:
 
 
 def recognise(clues: Clues, setting: str) -> Product | None:
-    """Tell the product by the file's name, then the setting, the bands and the folder's name."""
+    """Tell the product by the setting, what is stated, its name, its bands and its folder."""
     if setting == "none" or len(clues.numbered) > _MOST_NUMBERED_BANDS:
         return None
-    possible = [product for product in all_products() if product.could_have(clues)]
+    possible = [one for one in all_products() if one.could_have(clues)]
     folders, _, file = clues.path.rpartition("/")
-    found = [
-        *(one for one in possible if one.is_named_in(f"{clues.product_id} {file}", clues)),
-        *(one for one in possible if one is by_setting(setting)),
+    chosen = [one for one in possible if one is by_setting(setting)]
+    stated = [one for one in possible if re.search(one.named, clues.stated)]
+    texts = clues.product_id, file
+    named = [one for one in possible if any(one.is_named_in(text, clues) for text in texts)]
+    guessed = [
         *(one for one in possible if one.is_shown_by(clues)),
         *(one for one in possible if one.is_named_in(folders, clues)),
         *(one for one in possible if one.is_suggested_by(clues)),
     ]
-    return found[0] if found else None
+    found = named + chosen if clues.is_legacy else chosen + stated + named
+    # A sensor that is stated, and is none of these, is not guessed to be one.
+    return next(iter(found if clues.stated else found + guessed), None)
 
 
 def flags_of(layer: str) -> Flags | None:

@@ -1,5 +1,6 @@
 """What there is to know of a satellite product. A subclass states only what applies to it."""
 
+import math
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -14,6 +15,7 @@ class Flags(NamedTuple):
 
     fill: tuple[Pattern, ...] = ()
     cloud: tuple[Pattern, ...] = ()
+    haze: tuple[Pattern, ...] = ()  # masked as cloud is, except under `legacy_products`
 
 
 def any_value(*values: int) -> tuple[Pattern, ...]:
@@ -30,8 +32,12 @@ class Scale(NamedTuple):
     reason: str  # ends the sentence "Values are reflectance, ..."
 
 
-def _unknown_range() -> tuple[float, float]:
-    return 0, 0
+class Levels(NamedTuple):
+    """Stored values at 0.05 %, 1 % and 90 % of an acquisition. They are NaN if unknown."""
+
+    darkest: float = math.nan
+    dark: float = math.nan
+    bright: float = math.nan
 
 
 @dataclass(frozen=True)
@@ -43,15 +49,16 @@ class Clues:
     product_id: str = ""  # from a catalogue
     dtype: str = ""
     pixel_sizes: Mapping[str, float] = field(default_factory=dict)  # by `band_id`
-    # The lowest and highest usual stored values. Asking decodes pixels.
-    value_range: Callable[[], tuple[float, float]] = _unknown_range
+    stated: str = ""  # what an item or the file's tags say of its sensor and processing
+    is_legacy: bool = False  # the setting `legacy_products`
+    levels: Callable[[], Levels] = Levels  # asking decodes pixels
 
     @property
     def numbered(self) -> set[str]:
         return {band for band in map(band_id, self.layers) if re.fullmatch(r"B\d+A?", band)}
 
     def says(self, pattern: str) -> re.Match[str] | None:
-        return re.search(pattern, f"{self.product_id} {self.path}")
+        return re.search(pattern, f"{self.stated} {self.product_id} {self.path}")
 
     def has(self, *layers: str) -> bool:
         """Whether there is any of these layers."""
@@ -64,7 +71,7 @@ class Clues:
 
     def holds_reflectance(self) -> bool:
         """Exports hold floats either way: reflectance, or the integers that stand for it."""
-        return self.dtype.startswith("float") and self.value_range()[1] < 10
+        return self.dtype.startswith("float") and self.levels().bright < 10
 
 
 def band_id(layer: str) -> str:
@@ -77,7 +84,7 @@ class Product:
     name: str  # as the setting `product` has it
     title: str
     named: str  # a pattern that the names of its files or folders hold
-    abbreviated = "(?!)"  # likewise, but so short that it counts only beside numbered bands
+    abbreviated = "(?!)"  # likewise, but so short that it must start a numbered band's name
     roles: Mapping[str, str] = {}  # by `band_id`
     fill: float = 0
     quality: Mapping[str, Flags] = {}  # by layer; `_2` is the second band of its file
@@ -86,9 +93,9 @@ class Product:
     side_files = ""  # a pattern for the pictures that are elsewhere in the product's folder
 
     def is_named_in(self, text: str, clues: Clues) -> bool:
-        return bool(
-            re.search(self.named, text) or (clues.numbered and re.search(self.abbreviated, text))
-        )
+        short = self.abbreviated if clues.is_legacy else f"(?:^|/){self.abbreviated}"
+        is_short = clues.numbered and re.search(f"(?i){short}", text)
+        return bool(is_short or re.search(self.named, text))
 
     def could_have(self, clues: Clues) -> bool:
         known = {*self.roles, *map(str.upper, self.roles.values()), "NIR08", "SWIR16", "SWIR22"}
@@ -109,6 +116,12 @@ class Product:
     def usual_scale(self, clues: Clues) -> Scale | None:
         """Return the scale to assume where there is no metadata file."""
         return None
+
+    def checked(self, scale: Scale, clues: Clues) -> Scale:
+        """Return the stated or usual scale, or another if that gives impossible values."""
+        if scale.gain < 0.01 and clues.holds_reflectance():
+            return Scale(1, 0, "as its stated factors have been applied already")
+        return scale
 
     def clips_to_fill(self, clues: Clues) -> bool:
         """Whether a dark band may be 0, so that fill is only what is 0 in every band."""

@@ -2,6 +2,7 @@
 
 import math
 import re
+from datetime import date
 
 from swarmseg.io.products.description import Clues, Flags, Product, Scale, Scales, any_bit
 
@@ -19,6 +20,11 @@ OLI = {
     "B10": "thermal",
     "B11": "thermal2",
 }
+# The sun's irradiance in each band, in W/m2/um, as the factors in the USGS's later MTL files imply.
+_IRRADIANCE = {
+    "5": {"B1": 1944, "B2": 1759, "B3": 1490, "B4": 1033, "B5": 209.6, "B7": 82.24},
+    "7": {"B1": 2036, "B2": 1856, "B3": 1525, "B4": 1071, "B5": 221.6, "B7": 81.36},
+}
 
 
 class Landsat(Product):
@@ -30,9 +36,13 @@ class Landsat(Product):
     quality = {
         # Dilated cloud, cirrus, cloud and cloud shadow.
         "QA_PIXEL": Flags(fill=any_bit(0), cloud=any_bit(1, 2, 3, 4)),
-        # Certain cloud in bits 14 and 15, which Collection 1 leaves clear. That has cloud in bit 4,
-        # and certain shadow in bits 7 and 8.
-        "BQA": Flags(fill=any_bit(0), cloud=((0xC000, 0xC000), (0xC010, 0x10), (0xC180, 0x180))),
+        # Certain cloud in bits 14 and 15 and cirrus in 12 and 13. Collection 1 leaves bits 13 to 15
+        # clear, and has cloud in bit 4, certain shadow in 7 and 8, and certain cirrus in 11 and 12.
+        "BQA": Flags(
+            fill=any_bit(0),
+            cloud=((0xC000, 0xC000), (0xC010, 0x10), (0xC180, 0x180)),
+            haze=((0x3000, 0x3000), (0xF800, 0x1800)),
+        ),
     }
     extras = r"(st_)?(atran|cdist|drad|emis|emsd|trad|urad)|cloud_qa|atmos_opacity|refl|tir|qb"
     side_files = r"gap_mask/.*"
@@ -62,13 +72,31 @@ class Landsat(Product):
             text = "".join(text.split("LEVEL2_SURFACE_REFLECTANCE_PARAMETERS")[1:2])
         elif (elevation := _number("SUN_ELEVATION", text) or 0) > 0:
             sun = math.sin(math.radians(elevation))
-        scales = {}
-        for band in OLI:
-            gain = _number(f"REFLECTANCE_MULT_BAND_{band[1:]}", text)
-            offset = _number(f"REFLECTANCE_ADD_BAND_{band[1:]}", text)
-            if gain and offset is not None:
-                scales[band] = [gain / sun, offset / sun]
-        return scales
+        scales = _factors("REFLECTANCE", dict.fromkeys(OLI, sun), text)
+        return scales if scales or clues.is_legacy else _from_radiance(text, sun)
+
+
+def _factors(quantity: str, divisors: dict[str, float], text: str) -> Scales:
+    scales = {}
+    for band, divisor in divisors.items():
+        gain = _number(f"{quantity}_MULT_BAND_{band[1:]}", text)
+        offset = _number(f"{quantity}_ADD_BAND_{band[1:]}", text)
+        if gain and offset is not None:
+            scales[band] = [gain / divisor, offset / divisor]
+    return scales
+
+
+def _from_radiance(text: str, sun: float) -> Scales:
+    """Older files give only radiance, which is divided by the sunlight of that day."""
+    satellite = re.search(r'(?s)"LANDSAT_([57])".*SENSOR_ID = "E?TM', text)
+    acquired = re.search(r"DATE_ACQUIRED = (\d{4}-\d\d-\d\d)", text)
+    if not (satellite and acquired):
+        return {}
+    day = date.fromisoformat(acquired[1]).timetuple().tm_yday
+    distance = 1 - 0.01672 * math.cos(2 * math.pi * (day - 4) / 365.25)  # in astronomical units
+    share = sun / (math.pi * distance**2)
+    sunlight = {band: share * full for band, full in _IRRADIANCE[satellite[1]].items()}
+    return _factors("RADIANCE", sunlight, text)
 
 
 def _is_level_2(clues: Clues) -> bool:
@@ -91,7 +119,7 @@ class MultispectralScanner(Landsat):
 class ThematicMapper(Landsat):
     name, title = "landsat7", "Landsat 4, 5 or 7"
     named = r"(?i)(?<![a-z])L([TE]0?[457][_\d]|(AND)?SAT[ _-]?[457])"
-    abbreviated = r"(?i)(?<![a-z])L[457](?![\da-z])"
+    abbreviated = r"(?<![a-z])L[457](?![\da-z])"
     roles = _TM | {"B7": "swir2", "B8": "pan"}
 
     def is_shown_by(self, clues: Clues) -> bool:
@@ -108,7 +136,7 @@ class ThematicMapper(Landsat):
 class OperationalLandImager(Landsat):
     name, title = "landsat8", "Landsat 8 or 9"
     named = r"(?i)(?<![a-z])L([CO]0?[89][_\d]|(AND)?SAT[ _-]?[89])"
-    abbreviated = r"(?i)(?<![a-z])L[89](?![\da-z])"
+    abbreviated = r"(?<![a-z])L[89](?![\da-z])"
     roles = OLI
 
     def is_shown_by(self, clues: Clues) -> bool:

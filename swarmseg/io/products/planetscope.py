@@ -23,9 +23,10 @@ _ANALYTIC = r"_(Analytic(?:MS)?|BGRN)(_SR)?(_8b)?(?:_SR|_toar|_harmonized)*((?:_
 class PlanetScope(Product):
     name, title = "planetscope", "PlanetScope"
     named = r"_AnalyticMS|_3B_Analytic|_BGRN_(SR|Analytic)"
-    # Cloud shadow, heavy haze and cloud.
+    # Cloud shadow, heavy haze and cloud. Since November 2023 all haze is in the fourth band.
     quality = {
         **dict.fromkeys(["UDM2_3", "UDM2_5", "UDM2_6"], Flags(cloud=any_value(1))),
+        "UDM2_4": Flags(haze=any_value(1)),
         "UDM2_8": Flags(fill=any_bit(0)),
     }
     extras = r"(.*_)?(udm2?|visual)(_.*)?"
@@ -48,11 +49,12 @@ class PlanetScope(Product):
         match = re.fullmatch(rf"(.+){_ANALYTIC}", stem)
         if match and not re.search("udm", stem):
             return match[1]
-        return stem if re.fullmatch(r"(.*_)?composite", stem) else ""
+        match = re.fullmatch(r"((?:.*_)?composite)(_file_format)?", stem)
+        return match[1] if match else ""
 
     def quality_files(self, path: str) -> dict[str, str]:
-        if path.endswith("composite.tif"):
-            return {"UDM2": path.removesuffix(".tif") + "_udm2.tif"}
+        if match := re.fullmatch(r"(.*composite)((?:_file_format)?\.tif)", path):
+            return {"UDM2": f"{match[1]}_udm2{match[2]}"}
         return {"UDM2": re.sub(rf"{_ANALYTIC}(\.\w+)$", r"_udm2\4\5", path)}
 
     def metadata_files(self, path: str) -> list[str]:

@@ -3,6 +3,7 @@
 import re
 from xml.etree import ElementTree
 
+from swarmseg.core.errors import InputError
 from swarmseg.io.products.description import (
     Clues,
     Flags,
@@ -30,7 +31,8 @@ ROLES = {
     "B12": "swir2",
 }
 _FIRST_DAY_WITH_OFFSET = "20220125"
-_DARKEST_WITH_OFFSET = 900
+# With the offset, these are reflectances of -0.05, -0.01 and 0.05.
+_IMPOSSIBLE_WITH_OFFSET, _DARKEST_WITH_OFFSET, _DARK_WITH_OFFSET = 500, 900, 1500
 
 
 class Sentinel2(Product):
@@ -39,7 +41,7 @@ class Sentinel2(Product):
         r"(?i)(?<![a-z0-9])(S2[A-D](?![a-z0-9])|S2_(SR|L1C|L2A|MSI|HARM)|T\d\d[A-Z]{3}_\d{8}T)"
         r"|sentinel[ _-]?2"
     )
-    abbreviated = r"(?i)(?<![a-z0-9])S2(?![a-z0-9])"
+    abbreviated = r"(?<![a-z0-9])S2(?![a-z0-9])"
     roles = ROLES
     quality = {
         # Cloud shadow, cloud of medium and of high probability, thin cirrus.
@@ -73,8 +75,17 @@ class Sentinel2(Product):
     def usual_scale(self, clues: Clues) -> Scale | None:
         if clues.dtype == "uint8" or clues.holds_reflectance():
             return None
-        has_offset, reason = _guess_offset(clues)
+        has_offset, reason = _offset_by_names(clues) or _offset_by_values(clues)
         return Scale(1e-4, -0.1 if has_offset else 0, reason)
+
+    def checked(self, scale: Scale, clues: Clues) -> Scale:
+        """Catalogues take the offset out of their copies, and may list it all the same."""
+        scale = super().checked(scale, clues)
+        is_copy = scale.offset and not clues.path.endswith(".jp2")
+        if is_copy and (dark := clues.levels().dark) < _IMPOSSIBLE_WITH_OFFSET:
+            why = f"as its stated offset would give reflectances of {dark / 1e4 - 0.1:.2f}"
+            return Scale(scale.gain, 0, why)
+        return scale
 
     def clips_to_fill(self, clues: Clues) -> bool:
         return super().clips_to_fill(clues) or clues.dtype == "uint8" or _is_earth_engines(clues)
@@ -111,20 +122,34 @@ def _is_earth_engines(clues: Clues) -> bool:
     return clues.has("QA60") or not {"B2", "B3", "B4", "B8"}.isdisjoint(clues.layers)
 
 
-def _guess_offset(clues: Clues) -> tuple[bool, str]:
+def _offset_by_names(clues: Clues) -> tuple[bool, str] | None:
     """Since baseline 04.00 the agency adds 1000, which some catalogues take off again."""
-    if _is_earth_engines(clues):
+    is_current = not clues.is_legacy
+    baseline = clues.says(r"_N(\d\d)\.?(\d\d)(?!\d)" if is_current else r"_N(\d\d)(\d\d)_")
+    if is_current and clues.says(r"(?i)harmoni[sz]ed"):
+        return False, "as it is harmonised"
+    if _is_earth_engines(clues) and not (baseline and is_current):
         return False, "as in Earth Engine's harmonised collections"
-    is_agencys = clues.path.endswith(".jp2")
-    if (baseline := clues.says(r"_N(\d\d)(\d\d)_")) and (is_agencys or baseline[1] < "04"):
+    may_have_it = is_current or clues.path.endswith(".jp2")
+    if baseline and (may_have_it or baseline[1] < "04"):
         return baseline[1] >= "04", f"as in baseline {baseline[1]}.{baseline[2]}"
     day = clues.says(r"[A-Z]{3}_(\d{8})T")
-    if is_agencys and day and day[1] >= _FIRST_DAY_WITH_OFFSET:
+    if may_have_it and day and day[1] >= _FIRST_DAY_WITH_OFFSET:
         return True, "as in all products since 25 January 2022"
     # Older dates were processed again with it, but the first copy in Earth Search is numbered 0.
     if (day := clues.says(r"[A-Z]{3}_(\d{8})_0_L2A")) and day[1] < _FIRST_DAY_WITH_OFFSET:
         return False, "as in products from before 25 January 2022"
-    darkest = clues.value_range()[0]
+    return None
+
+
+def _offset_by_values(clues: Clues) -> tuple[bool, str]:
+    darkest = clues.levels().darkest
+    if darkest > _DARK_WITH_OFFSET and not clues.is_legacy:
+        raise InputError(
+            "Nothing says whether its values have the 1000 that Sentinel-2 has added since 2022, "
+            "and it has no dark ground to show it. Set `reflectance=0.0001,-0.1` if they have, or "
+            "`reflectance=0.0001,0` if not."
+        )
     reason = f"judging by its darkest values ({darkest:.0f}), as it has no metadata file"
     return darkest >= _DARKEST_WITH_OFFSET, reason
 

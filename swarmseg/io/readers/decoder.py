@@ -34,6 +34,7 @@ class Band:
     gain: float = 1.0
     offset: float = 0.0
     wavelength: float | None = None  # in nanometres
+    unit: str = ""  # of its values after gain and offset, if a catalogue gives it
     role: str = ""  # what it sees, such as `nir`
     left_out: str = ""  # why it is clustered only if it is asked for
     flags: Flags | None = None  # for a quality layer
@@ -77,6 +78,7 @@ class Header:
     may_have_collar: bool = True
     alpha_may_be_data: bool = False
     fill_in_every_band: float | None = None  # as `transparent`, but of the land bands
+    stated: str = ""  # what its tags say of the product that it was made from
     product: Product | None = None
     clues: Clues | None = None  # from which the product was told
     is_series: bool = False

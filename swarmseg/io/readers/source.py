@@ -18,6 +18,9 @@ class Source:
     members: tuple["Source", ...] = ()  # a scene's layers, each named by its band
     notes: list[str] = field(default_factory=list)  # what was decided in finding it
     product_id: str = ""  # from a catalogue: any text that names the product
+    stated: str = ""  # what the catalogue says of its sensor and processing
+    # Where it is one of several tiles of an acquisition, some band files of each of them.
+    acquisition: list[str] = field(default_factory=list)
     # By layer or band, the gain and the offset that make reflectance of its stored values.
     scales: dict[str, list[float]] = field(default_factory=dict)
     side_files: list[str] = field(default_factory=list)  # looked for, whether present or not
@@ -47,6 +50,7 @@ class Input:
     is_series: bool = False  # its members are inputs to be stacked wherever they share a grid
     is_mosaic: bool = False  # its members are inputs to be joined wherever they lie together
     source: Source | None = None  # its one image, if a URL or a catalogue names that
+    acquisition: list[str] = field(default_factory=list)  # as in `Source`
     remote_version: str = ""  # changes with what is not in `files`
 
 

@@ -18,6 +18,7 @@ T = TypeVar("T")
 
 PAUSES = (0.5, 1.0, 2.0, 4.0)  # in seconds, between tries
 CONNECT_SECONDS, READ_SECONDS = 15, 30
+_LONGEST_PAUSE = 120  # that a server may ask for
 _START_BYTES = 2**14
 _MOST_BYTES_WHOLE = 10 * _START_BYTES  # that GDAL takes from a server that sends no parts
 _AWS_VARIABLES = (
@@ -30,6 +31,9 @@ _LASTING_FAULTS = {
         "it changed while it was being read. Run the same command again"
     ),
     r"(code|status)\D{0,3}40[13]|Access ?Denied|SignatureDoesNotMatch|[Cc]redentials": _REFUSED,
+    r"(code|status)\D{0,3}409": (
+        "the server takes only signed links. Sign the item, as `planetary_computer.sign` does"
+    ),
     r"(code|status)\D{0,3}(404|410)|NoSuch|does not exist\.": "the server has no such file",
 }
 _thread = threading.local()
@@ -63,12 +67,16 @@ def state_of(url: Url) -> State:
     return _states.get(url.public) or look_at(url)
 
 
-def fetch(url: Url, n_bytes: int) -> tuple[bytes, Mapping[str, str]]:
-    """Return a file's first bytes and its headers. GDAL's variables apply as to its pixels."""
+def fetch(url: Url, n_bytes: int, body: Any = None) -> tuple[bytes, Mapping[str, str]]:
+    """Return a file's first bytes and its headers. GDAL's variables apply as to its pixels.
+
+    A `body` is posted as JSON, as a catalogue may ask for its next page.
+    """
     span, env = f"bytes=0-{n_bytes - 1}", os.environ
     if url.whole.startswith("s3://"):
         return _fetch_from_s3(url, span)
     import requests
+    from urllib3.util import Retry
 
     lines = re.findall(r"([\w-]+): *(.*?)(?=\r\n|, *[\w-]+:|$)", env.get("GDAL_HTTP_HEADERS", ""))
     headers = dict(lines) | {"Range": span, "Accept-Encoding": "identity"}
@@ -76,8 +84,10 @@ def fetch(url: Url, n_bytes: int) -> tuple[bytes, Mapping[str, str]]:
         headers["Authorization"] = f"Bearer {bearer}"
     user, _, password = env.get("GDAL_HTTP_USERPWD", "").partition(":")
     proxies = {"all": env.get("GDAL_HTTP_PROXY"), "https": env.get("GDAL_HTTPS_PROXY")}
-    with requests.get(
+    with requests.request(
+        "GET" if body is None else "POST",
         url.whole,
+        json=body,
         headers=headers,
         auth=(user, password) if user else None,
         proxies={scheme: proxy for scheme, proxy in proxies.items() if proxy},
@@ -86,7 +96,8 @@ def fetch(url: Url, n_bytes: int) -> tuple[bytes, Mapping[str, str]]:
         stream=True,
     ) as answer:
         if not answer.ok:
-            raise OSError(f"status {answer.status_code}")
+            seconds = Retry().parse_retry_after(answer.headers.get("Retry-After", "0"))
+            raise OSError(f"status {answer.status_code}, retry after {seconds:.0f}")
         return answer.raw.read(n_bytes, decode_content=True), answer.headers
 
 
@@ -138,10 +149,13 @@ def _is_on(variable: str, default: bool) -> bool:
 
 def persist(url: Url, action: Callable[[], T], reset: Callable[[], None] | None = None) -> T:
     """Try again after a fault that may pass. The libraries' messages hold tokens, so none leave."""
+    text = ""
     for attempt, pause in enumerate((*PAUSES, None)):
         _thread.said = said = []
         try:
             if attempt and reset:
+                if re.search(r"code\D{0,3}(429|503)", text):  # GDAL does not tell how long to wait
+                    fetch(url, 1)
                 reset()
             return action()
         except SwarmsegError:
@@ -152,9 +166,12 @@ def persist(url: Url, action: Callable[[], T], reset: Callable[[], None] | None 
             _thread.said = None
         text = re.sub(r"\?\S*", "", "\n".join(said).replace(url.whole, ""))
         lasting = [why for sign, why in _LASTING_FAULTS.items() if re.search(sign, text)]
+        asked = max(map(int, re.findall(r"retry after (\d+)", text)), default=0)
+        if asked > _LONGEST_PAUSE:
+            lasting.append(f"the server is busy, and asks you to come back in {asked} seconds")
         if lasting or pause is None:
             break
-        time.sleep(pause)
+        time.sleep(max(pause, asked))
     raise InputError(f"{url} cannot be read: {lasting[0] if lasting else _passing_fault(text)}.")
 
 

@@ -5,35 +5,24 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from swarmseg.core.errors import InputError
+from swarmseg.core.errors import InputError, listed
 from swarmseg.core.urls import plain_name
 from swarmseg.io import products
+from swarmseg.io.readers.bands.band_names import natural_order, role_of_name
 from swarmseg.io.readers.finding.scenes import layer_name
 from swarmseg.io.readers.source import ALL_BANDS, Source
+from swarmseg.io.remote import fetching
 
 Json = dict[str, Any]
 
 _RASTER = re.compile(r"(?i)image/(x\.geo|geo|vnd\.stac\.geo)?(tiff|jp2)|\.(tiff?|jp2)(\?|$)")
 _PREVIEWS = {"thumbnail", "overview", "visual", "preview", "metadata"}
+_ORIGIN = ("platform", "constellation", "odc:product", "hls:product", "s2:product_uri")
+_WIDEST_VAPOUR_BAND = 0.1  # in micrometres
 
 
-def scenes_of(document: Any, locate: Callable[[str, str], str]) -> list[Source]:
-    """List the scenes of one item or several. `locate` turns an `href` and its key into a path."""
-    try:
-        items = document.get("features", [document])
-        if not items or not all(item["type"] == "Feature" and item["assets"] for item in items):
-            raise KeyError
-        return [scene for item in items for scene in _scenes_of_item(item, locate)]
-    except InputError:
-        raise
-    except (AttributeError, KeyError, TypeError, ValueError):
-        raise InputError(
-            "It is not a STAC item with assets, nor a list of such items. Of a catalogue or a "
-            "collection, name one item."
-        ) from None
-
-
-def _scenes_of_item(item: Json, locate: Callable[[str, str], str]) -> list[Source]:
+def scenes_of(item: Json, locate: Callable[[str, str], str], is_legacy: bool) -> list[Source]:
+    """List an item's scenes. `locate` turns an `href` and its key into a path."""
     name, properties = plain_name(str(item.get("id", ""))), item.get("properties") or {}
     rasters = {
         key: asset
@@ -52,29 +41,81 @@ def _scenes_of_item(item: Json, locate: Callable[[str, str], str]) -> list[Sourc
 
     def source(label: str, key: str) -> Source:
         declared = [_declared(band, has_offset) for band in _bands(data[key])]
-        return Source(label, locate(data[key]["href"], key), declared=declared)
+        if key in names and not products.flags_of(label.upper()):
+            declared = [
+                (declared or [{}])[0] | {"role": "" if is_legacy else _role(key, data[key])}
+            ]
+        return Source(label, locate(_href(data[key]), key), declared=declared)
 
-    names = _layer_names(data)
+    names = _named_layers(data) if is_legacy else _layers(data)
     members = [source(layer, key) for key, layer in names.items()]
-    hints = [item.get("id"), item.get("collection"), properties.get("platform")]
-    product_id = " ".join(str(hint) for hint in hints if hint)
+    day = str(properties.get("datetime") or properties.get("start_datetime") or "")[:10]
+    hints = [day, item.get("id"), item.get("collection"), properties.get("platform")]
+    told: Json = {"product_id": _joined(hints), "stated": _stated(item, properties, has_offset)}
     if all(products.flags_of(member.name) for member in members):  # no asset is a single band
         whole = [key for key in data if key not in names]
         if len(whole) != 1 or not members:
             labels = [f"{name}/{plain_name(key)}" for key in whole] if whole[1:] else [name]
-            images = map(source, labels, whole or data)
-            return [replace(image, product_id=product_id) for image in images]
+            return [replace(image, **told) for image in map(source, labels, whole or data)]
         members.insert(0, source(ALL_BANDS, whole[0]))
+        names[whole[0]] = ALL_BANDS
     scales = {
         member.name: [band.pop("gain"), band.pop("offset")]
         for member in members
         for band in member.declared
         if "gain" in band and member.name != ALL_BANDS
     }
-    return [Source(name, members[0].path, "", tuple(members), product_id=product_id, scales=scales)]
+    unused = [key for key in data if key not in names]
+    notes = [f"Passed over as side layers or copies: {listed(unused)}."] if unused else []
+    scene = Source(name, members[0].path, members=tuple(members), notes=notes, scales=scales)
+    return [replace(scene, **told)]
 
 
-def _layer_names(assets: dict[str, Json]) -> dict[str, str]:
+def _joined(words: list[Any]) -> str:
+    return " ".join(str(word) for word in words if word)
+
+
+def _stated(item: Json, properties: Json, has_offset: bool) -> str:
+    """Return the item's origin and processing, in the words of products' names."""
+    baseline = properties.get("s2:processing_baseline")
+    origin = [item.get("collection"), *map(properties.get, _ORIGIN)]
+    return _joined([*origin, baseline and f"_N{baseline}", not has_offset and "harmonised"])
+
+
+def _href(asset: Json) -> str:
+    """Prefer another link over HTTP to one that cannot be read, or that may need credentials."""
+    href, others = asset["href"], (asset.get("alternate") or {}).values()
+    scheme = href.partition("://")[0] if "://" in href else "file"
+    if scheme in ("http", "https", "file") or (scheme == "s3" and not fetching.is_unsigned()):
+        return href
+    return next((one["href"] for one in others if one["href"].startswith("http")), href)
+
+
+def _layers(assets: dict[str, Json]) -> dict[str, str]:
+    """Name the assets that are single bands, in order of wavelength, and the quality layers."""
+    named = _named_layers(assets)
+    quality = {
+        key: name for key in assets if products.flags_of(name := named.get(key, key.upper()))
+    }
+    bands = {key: _bands(assets[key]) for key in named if key not in quality}
+    for key, asset in assets.items():
+        said = _bands(asset)
+        is_band = _role(key, asset) or _wavelength(asset) or key.startswith("nbart_")
+        if is_band and len(said) < 2 and not (said and said in bands.values()):  # nor a copy
+            bands[key] = said
+    has_cube = any(_bands(asset)[1:] for asset in assets.values())
+    if has_cube and all(_role(key, assets[key]) == "pan" for key in bands):
+        return quality  # the other bands are in one file, which is an image of its own
+    # A product's own names for its bands, such as `B8A`, tell more than keys that name no layer.
+    own = {key: layer_name(str(said[0].get("name"))) for key, said in bands.items() if said}
+    if all(map(layer_name, bands)) or len({*own.values()} - {None}) < len(bands):
+        own = {}
+    in_order = sorted(bands, key=lambda key: natural_order(_role(key, assets[key])) or (0, 0))
+    in_order.sort(key=lambda key: _wavelength(assets[key]) or 0)
+    return {key: own.get(key) or named.get(key, key) for key in in_order} | quality
+
+
+def _named_layers(assets: dict[str, Json]) -> dict[str, str]:
     """Name each asset of one band by its key or, if that names no layer, by its band."""
     single = {key: bands for key, asset in assets.items() if len(bands := _bands(asset)) < 2}
     names = {key: name for key in single if (name := layer_name(key))}
@@ -87,12 +128,33 @@ def _layer_names(assets: dict[str, Json]) -> dict[str, str]:
     return names
 
 
+def _role(key: str, asset: Json) -> str:
+    """Return the role that a band's common name gives it, or else a key such as `nbart_red`."""
+    band = (_bands(asset) or [{}])[0]
+    role = role_of_name(_common_name(band) or "")
+    width = band.get("eo:full_width_half_max") or band.get("full_width_half_max") or 0
+    if role == "nir09" and width > _WIDEST_VAPOUR_BAND:
+        return "nir"
+    return role or role_of_name(key.removeprefix("nbart_"))
+
+
+def _wavelength(asset: Json) -> float | None:
+    band = (_bands(asset) or [{}])[0]
+    return _declared(band, True).get("wavelength")
+
+
 def _bands(asset: Json) -> list[Json]:
     """STAC 1.1 has one list, and lets the asset speak for all bands; 1.0 has two lists."""
     lists = [asset.get(key) or [] for key in ("bands", "eo:bands", "raster:bands")]
-    shared = {
-        key: asset[key] for key in ("nodata", "raster:scale", "raster:offset") if key in asset
-    }
+    keys = (
+        "nodata",
+        "unit",
+        "raster:scale",
+        "raster:offset",
+        "eo:common_name",
+        "eo:center_wavelength",
+    )
+    shared = {key: asset[key] for key in keys if key in asset}
     return [
         shared | {key: value for bands in lists if bands[i:] for key, value in bands[i].items()}
         for i in range(max(*map(len, lists), bool(shared)))
@@ -105,9 +167,11 @@ def _common_name(band: Json) -> str | None:
 
 def _declared(band: Json, has_offset: bool) -> Json:
     """The fields of a `Band` that the item gives."""
-    declared: Json = {}
+    declared: Json = {"unit": str(band.get("unit") or "")}
     if name := _common_name(band) or band.get("name"):
         declared["name"] = str(name)
+    if centre := band.get("eo:center_wavelength") or band.get("center_wavelength"):
+        declared["wavelength"] = centre * 1000 if centre < 20 else centre  # it should be in um
     if isinstance(band.get("nodata"), int | float) and abs(band["nodata"]) < float("inf"):
         declared["nodata"] = band["nodata"]
     gain, offset = (band.get(f"raster:{key}", band.get(key)) for key in ("scale", "offset"))

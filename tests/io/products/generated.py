@@ -191,7 +191,7 @@ def planetscope(parent, n_bands=4, is_radiance=False):
     pixels = np.stack([stored(role, gain) for role, gain in zip(roles, gains, strict=True)])
     name = f"{scene}_AnalyticMS{'' if is_radiance else '_SR'}{eight}_clip.tif"
     write(start / name, pixels, transform=grid(3))
-    masks = np.uint8([CLEAR, 0 * ROWS, SHADOW, COVERS == 0, 0 * ROWS, CLOUD, 0 * ROWS + 90, FILL])
+    masks = np.uint8([CLEAR, COVERS == 0, SHADOW, 0 * ROWS, 0 * ROWS, CLOUD, 0 * ROWS + 90, FILL])
     write(start / f"{scene}_udm2_clip.tif", masks, transform=grid(3))
     write(start / f"{scene}_AnalyticMS_DN_udm_clip.tif", masks[-1], transform=grid(3))
     listed = "".join(

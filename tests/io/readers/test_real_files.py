@@ -121,4 +121,4 @@ def test_the_landsat_folders_are_one_scene_each(shared_data):
     near_infrared = tifffile.imread(shared_data / "scenes" / "landsat8_cloudy" / "l8_B5.tif")
     np.testing.assert_array_equal(whole(new).pixels[3], near_infrared)
     flags = tifffile.imread(shared_data / "scenes" / "landsat8_cloudy" / "l8_BQA.tif")
-    np.testing.assert_array_equal(whole(new).valid, flags >> 14 < 3)
+    np.testing.assert_array_equal(whole(new).valid, (flags >> 14 < 3) & (flags >> 12 & 3 < 3))

@@ -1,16 +1,19 @@
 import json
 import logging
 import os
+import subprocess
+import sys
 
 import numpy as np
 import pytest
 import rasterio.shutil
 import shapely
 
+from swarmseg.core import urls
 from swarmseg.core.errors import InputError
 from swarmseg.core.urls import Url, without_tokens
 from swarmseg.io import readers
-from swarmseg.io.remote import fetching
+from swarmseg.io.remote import fetching, inputs
 from swarmseg.settings import check_settings
 from tests.districts import TILED, noise, read_all, write_boundary, write_scene
 from tests.servers import CUT_OFF, HANG_UP, FileServer
@@ -104,6 +107,12 @@ def test_a_passing_fault_in_any_request_changes_nothing(server, tmp_path, fault,
         ("absent.tif", {}, "no such file"),
         ("bucket/a.tif", {"token": "another"}, "refused.*expired"),
         ("bucket/a.tif", {"fault": lambda _: 500}, "4 tries.*error 500"),
+        ("bucket/a.tif", {"fault": lambda _: 409}, "only signed links"),
+        (
+            "bucket/a.tif",
+            {"fault": lambda _: 429, "fault_headers": {"Retry-After": 3600}},
+            "come back in 3600 seconds",
+        ),
         ("bucket/a.tif", {"sends_parts": False}, "cannot send parts"),
         ("login", {}, "asks you to log in"),
     ],
@@ -116,7 +125,7 @@ def test_a_lasting_fault_is_named_without_the_token(server, tmp_path, name, chan
     with pytest.raises(InputError, match=cause) as raised:
         read_all(address)
     assert name in str(raised.value)
-    assert not any(secret in str(raised.value) for secret in ("sig", "word"))
+    assert not any(secret in str(raised.value) for secret in ("sig=", "word"))
 
 
 def test_a_new_file_is_a_new_version_and_a_new_token_is_not(server, tmp_path):
@@ -213,6 +222,82 @@ def test_nothing_that_is_found_in_a_folder_or_named_as_area_is_fetched(
         with pytest.raises(InputError):
             read_all(folder / "red.tif", area=tmp_path / "area.vrt")
     assert not server.requests
+
+
+def item_of(name, href, **asset):
+    return {"type": "Feature", "id": name, "assets": {"red": {"href": href} | asset}}
+
+
+def write_page(path, items, **link):
+    path.write_text(json.dumps({"features": items, "links": [{"rel": "next"} | link] * bool(link)}))
+    return path
+
+
+def inputs_of(dataset):
+    settings = check_settings({"dataset": dataset})
+    return readers.find_inputs(settings.dataset, settings)
+
+
+def test_items_whose_links_differ_only_in_the_query_are_two_images(server, tmp_path):
+    months, items = {"july": PIXELS[:1], "june": PIXELS[1:]}, []
+    for month, pixels in months.items():
+        server.routes[f"file={month}.tif"] = write_scene(tmp_path / f"{month}.tif", pixels)
+        items.append(item_of(month, server.url(f"download?file={month}.tif"), type="image/tiff"))
+    found = inputs_of(write_page(tmp_path / "page.json", items))
+    for one, pixels in zip(found, months.values(), strict=True):
+        raster = readers.open_image(one.source, check_settings({}))
+        np.testing.assert_array_equal(raster.read(raster.grid.whole).pixels, pixels)
+        assert "file=" not in repr(one)
+
+
+def test_a_search_is_followed_to_its_last_page_or_to_the_limit(server, tmp_path, monkeypatch):
+    a, b, c = (item_of(name, "bucket/a.tif") for name in "abc")
+    write_page(tmp_path / "search", [a], href=server.url("search?page=2"))
+    post = {"href": "search", "method": "POST", "body": {"page": 3}}
+    server.routes["page=2"] = write_page(tmp_path / "2", [a, b], **post)
+    server.routes['{"page": 3}'] = write_page(tmp_path / "3", [c])
+    monkeypatch.setattr(fetching, "look_at", lambda _: fetching.State(b"", "", "1"))
+    assert [found.name for found in inputs_of(server.url("search"))] == ["a", "b", "c"]
+    monkeypatch.setattr(inputs, "_MOST_ITEMS", 2)
+    with pytest.raises(InputError, match="over 2 items or pages"):
+        inputs_of(server.url("search"))
+    with pytest.raises(InputError, match="over 2 items or pages"):
+        inputs_of(write_page(tmp_path / "loop.json", [a], href="loop.json"))
+    with pytest.raises(InputError, match="found no items"):
+        inputs_of(write_page(tmp_path / "empty.json", []))
+
+
+@pytest.mark.parametrize("href", ["s3://private/a.tif", "abfs://private/a.tif"])
+def test_an_alternate_link_serves_where_the_main_one_cannot(server, tmp_path, href):
+    server.routes["a"] = write_scene(tmp_path / "red.tif", PIXELS[:1])
+    item = item_of("a", href, alternate={"https": {"href": server.url("red.tif?a")}})
+    np.testing.assert_array_equal(read_all(write_page(tmp_path / "a.json", [item]))[1], PIXELS[:1])
+
+
+@pytest.mark.parametrize("first", [0, 1], ids=["our own request", "GDAL's"])
+def test_a_busy_server_is_left_alone_for_as_long_as_it_asks(server, monkeypatch, first):
+    pauses = []
+    monkeypatch.setattr(fetching.time, "sleep", pauses.append)
+    server.fault_headers = {"Retry-After": 7}
+    server.fault = lambda number: 429 if number >= first and 7 not in pauses else None
+    np.testing.assert_array_equal(read_all(server.url("bucket/a.tif"))[1], PIXELS)
+    assert pauses.count(7) == 1
+
+
+def test_jobs_get_thousands_of_signed_links(monkeypatch):
+    monkeypatch.setattr(urls, "_admitted", {})
+    monkeypatch.setattr(os, "environ", dict(os.environ))
+    rng = np.random.default_rng(0)
+    for number in range(3000):
+        link = f"http://127.0.0.1/{number}.tif?{'policy' * 100}&sig={rng.bytes(64).hex()}"
+        public = Url.parse(link).admit()
+    urls.pass_on_to_jobs()
+    job = f"from swarmseg.core.urls import admitted; print(admitted({public!r}).whole)"
+    printed = subprocess.check_output([sys.executable, "-c", job], env=os.environ, text=True)
+    assert printed.strip() == link
+    Url.parse(f"http://127.0.0.1/a.tif?{rng.bytes(10**6).hex()}").admit()
+    with pytest.raises(InputError, match="fewer items"):
+        urls.pass_on_to_jobs()
 
 
 def test_a_token_is_cut_from_an_address_and_from_a_command():

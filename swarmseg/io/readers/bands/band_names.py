@@ -1,6 +1,8 @@
 """What the names of bands, and of the files of satellite products, say."""
 
 import re
+from contextlib import suppress
+from datetime import datetime
 from typing import NamedTuple
 
 # In order of wavelength.
@@ -44,6 +46,8 @@ _OTHER_LAYER = re.compile(
 )
 _PRODUCT = re.compile(r"L[COTEM]0?[1-9][_\d]|T\d\d[A-Z]{3}_\d{8}T")
 _OLDER_LANDSAT = re.compile(r"(?<![A-Z])L(?:[TE]0?[457][_\d]|[457](?!\d)|ANDSAT[ _-]?[457])")
+_DAY = re.compile(r"(?<![\dN])((?:19|20)\d\d)(-?\d\d-?\d\d|\d{3})(?!\d)")
+_OLD_LANDSAT_ID = re.compile(r"L[COTEM][1-8]\d{6}(?=\d{7}[A-Z])")
 
 
 class Layer(NamedTuple):
@@ -71,6 +75,15 @@ def parse_layer(stem: str) -> Layer | None:
 def role_of_name(name: str) -> str:
     """`swir1` for `swir16` and `SWIR 1`. A number says nothing without the product."""
     return _ROLE_OF_WORD.get(re.sub(r"[^a-z0-9]", "", name.lower()), "")
+
+
+def date_in(name: str) -> str:
+    """Return the first date in a product's name, as in `2020-07-04`. It may be a day's number."""
+    for year, day in _DAY.findall(_OLD_LANDSAT_ID.sub("", name)):
+        with suppress(ValueError):
+            pattern = "%Y%j" if len(day) == 3 else "%Y%m%d"
+            return datetime.strptime(year + day.replace("-", ""), pattern).date().isoformat()
+    return ""
 
 
 def find_role(roles: list[str], role: str) -> int | None:

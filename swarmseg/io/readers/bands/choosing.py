@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from swarmseg.core.errors import InputError, listed
-from swarmseg.io.readers.bands.band_names import find_role, guess_rgb, natural_order
+from swarmseg.io.readers.bands.band_names import find_role, guess_rgb, natural_order, role_of_name
 from swarmseg.io.readers.decoder import RGB, Band
 
 if TYPE_CHECKING:
@@ -123,7 +123,7 @@ def _find(bands: Sequence[Band], wanted: int | str) -> int:
         (wanted, names),
         (wanted.lower(), [name.lower() for name in names]),
         (natural_order(wanted), [natural_order(band.name) for band in bands]),
-        (wanted.lower(), [band.role for band in bands]),
+        (role_of_name(wanted) or wanted.lower(), [band.role for band in bands]),
         (wanted.lower(), [band.colour for band in bands]),
     ]
     for key, keys in spellings:

@@ -1,16 +1,29 @@
-"""What an image's bands mean: their product, roles, fill and units, and which are not ground."""
+"""What an image's bands mean: their product, roles, fill and units, and which are not ground.
+
+Evidence counts in one order: the user's setting, what the file or its catalogue states, the names
+of the file and its bands, and last the values, which are those of the whole acquisition.
+"""
 
 import math
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
 from typing import TYPE_CHECKING
 
+from swarmseg.core.errors import InputError, listed
 from swarmseg.io import products
-from swarmseg.io.products.description import Scale, band_id
-from swarmseg.io.readers.bands.band_names import Layer, parse_layer, role_of_name
-from swarmseg.io.readers.decoder import QUALITY, Band, Decoder, Header
+from swarmseg.io.products.description import Levels, Scale, band_id
+from swarmseg.io.readers import formats
+from swarmseg.io.readers.bands.band_names import (
+    Layer,
+    date_in,
+    natural_order,
+    parse_layer,
+    role_of_name,
+)
+from swarmseg.io.readers.decoder import QUALITY, Band, Decoder, Header, decoding
 from swarmseg.io.readers.finding.grouping import clues_of
 from swarmseg.io.readers.pixels import probing
 from swarmseg.io.readers.source import Source
@@ -29,6 +42,8 @@ _NANOMETRES = {"blue": 475, "green": 555, "red": 650, "nir": 845, "swir1": 1610,
 _NANOMETRES_OFF = 45
 # As the Copernicus Browser stretches them.
 _WHITE = {"uint8": 255, "uint16": 65535}
+_UNITS_OF_REFLECTANCE = ("", "1", "none", "reflectance")
+_LARGEST_GAIN = 0.1  # of reflectance, which 8 bits reach under a very low sun
 
 
 def interpret(
@@ -43,17 +58,23 @@ def interpret(
     }
     path = (source.members or [source])[0].path
     clues = clues_of(path, (layer.level + layer.name for layer in named), source.product_id)
-    clues = replace(clues, dtype=header.dtype.name, pixel_sizes=sizes)
+    stated = "" if reading.legacy_products else source.stated or header.stated
+    clues = replace(clues, dtype=header.dtype.name, pixel_sizes=sizes, stated=stated)
+    clues = replace(clues, is_legacy=reading.legacy_products)
     product = products.recognise(clues, reading.product)
     # Roles change no value and no choice of bands, so plain files keep those that their names show.
     sensor = product or (reading.product == "none" and products.recognise(clues, "auto"))
-    roles = sensor.roles_of(clues) if sensor else _roles_by_wavelength(header.bands)
+    usual = sensor.roles_of(clues) if sensor else _roles_by_wavelength(header.bands)
+    roles = _roles(header.bands, named, usual, is_set=bool(products.by_setting(reading.product)))
+    names = source.product_id, *clues.path.split("/")[::-1], stated
+    day = date_in(" ".join(names)) if sensor or source.product_id else ""
+    has_dates = any(band.date for band in header.bands) or any(layer.scene for layer in named)
     header.bands = [
-        replace(band, role=role or role_of_name(layer.name), date=band.date or layer.scene)
+        replace(band, role=role, date=(band.date or layer.scene) if has_dates else day)
         for band, layer, role in zip(header.bands, named, roles, strict=True)
     ]
     if reading.product != "none":
-        header.bands = _with_reasons(header.bands, named, product)
+        header.bands = _with_reasons(header.bands, named, product, reading.legacy_products)
     if product:
         header.product, header.clues = product, clues
         header.notes.append(f"It is taken as {product.title} (`product`).")
@@ -64,6 +85,17 @@ def interpret(
             f"`product={reading.product}` does nothing, as its bands are not named as that "
             "product's. `roles` and `reflectance` describe any bands."
         )
+
+
+def _roles(bands: list[Band], named: list[Layer], usual: list[str], is_set: bool) -> list[str]:
+    """A stated role holds unless the user has set the product, or several bands share it."""
+    stated = [band.role for band in bands]
+    return [
+        own
+        if own and stated.count(own) == 1 and not (is_set and role)
+        else role or role_of_name(layer.name) or own
+        for own, role, layer in zip(stated, usual, named, strict=True)
+    ]
 
 
 def _layers_named(bands: list[Band], are_files: bool) -> list[Layer]:
@@ -77,7 +109,8 @@ def _layers_named(bands: list[Band], are_files: bool) -> list[Layer]:
         # In one file, `Band 4` only counts the bands.
         is_plain = not name or (not are_files and re.match(r"(?i)band[ _]?\d", name))
         is_quality = band.flags or products.flags_of(name.upper()) or _QUALITY_BAND.fullmatch(name)
-        layer = None if is_plain or is_quality else parse_layer(name)
+        is_key = are_files and not (band.date or band.is_auxiliary or natural_order(name))
+        layer = None if is_plain or is_quality or is_key else parse_layer(name)
         layers.append(layer or Layer("", "" if is_plain else name, is_band=not is_quality))
     are_alike = len({layer.scene for layer in layers if layer.is_band and layer.name}) == 1
     return [
@@ -101,7 +134,7 @@ def _roles_by_wavelength(bands: list[Band]) -> list[str]:
 
 
 def _with_reasons(
-    bands: list[Band], named: list[Layer], product: products.Product | None
+    bands: list[Band], named: list[Layer], product: products.Product | None, keeps_haze: bool
 ) -> list[Band]:
     marked = []
     for band, layer in zip(bands, named, strict=True):
@@ -109,6 +142,7 @@ def _with_reasons(
         if is_extra or not layer.is_band:
             # A mean or a median of flags is no flag.
             flags = None if _REDUCER.search(band.name) else products.flags_of(layer.name.upper())
+            flags = flags._replace(haze=()) if flags and keeps_haze else flags
             marked.append(replace(band, left_out=QUALITY, flags=flags, role=""))
         elif band.role in _NOT_OF_THE_LAND or layer.level in ("ST_", "BT_"):
             marked.append(replace(band, left_out="thermal, panchromatic or atmospheric"))
@@ -135,48 +169,83 @@ def _declare_fill(
 
 
 def calibrate(decoder: Decoder, source: Source, reading: "Reading", probe: bool) -> None:
-    """Give each band the gain and offset that make reflectance of it."""
-    header, clues = decoder.header, decoder.header.clues
+    """Give each band its gain and offset. `decoder` is the whole image, whatever `area` is."""
+    header = decoder.header
     if isinstance(reading.reflectance, list):
         gain, offset = reading.reflectance
         header.bands = [replace(band, gain=gain, offset=offset) for band in header.bands]
         return
     if not (reading.reflectance and (header.product or source.scales)):
         return
-    usual = None
-    own = {index: _scale_in(source, band) for index, band in enumerate(header.bands)}
-    reflective = [index for index, band in enumerate(header.bands) if _is_reflective(band)]
+    bands, product, clues = header.bands, header.product, header.clues
+    reflective = [index for index, band in enumerate(bands) if _is_reflective(band)]
+    scales = {
+        index: Scale(factors[0], factors[1], "as its metadata says")
+        for index, band in enumerate(bands)
+        if (factors := _scale_in(source, band))
+        and (index in reflective or band.name in source.scales)
+    }
+    # A file's own gain above 1 is no reflectance's. MODIS states its divisor in that place.
     unscaled = [
-        index
-        for index in reflective
-        if not own[index] and (header.bands[index].gain, header.bands[index].offset) == (1, 0)
+        i for i in reflective if i not in scales and bands[i].gain >= 1 and not bands[i].offset
     ]
-    land = [index for index in unscaled if not header.bands[index].left_out]
-    if unscaled and header.product and clues:
+    land = [index for index in reflective if not bands[index].left_out]
+    if product and clues and reflective:
+        shown = (land or reflective)[:4]
+        if scales and not unscaled:  # one band is enough to check them, and may be remote
+            shown = [index for index in shown if bands[index].role == "red"] or shown[:1]
         if probe:
-            look = partial(probing.value_range, decoder, (land or unscaled)[:4])
-            clues = replace(clues, value_range=cache(look))
-        usual = (
-            _browsers_scale(clues) if clues.is_from_browser else header.product.usual_scale(clues)
-        )
-    for index, band in enumerate(header.bands):
-        factors = own[index] or (usual[:2] if usual and index in unscaled else None)
-        if factors and (index in reflective or band.name in source.scales):
-            header.bands[index] = replace(band, gain=factors[0], offset=factors[1])
-    first = next(filter(None, (own[index] for index in reflective)), None)
-    found = Scale(first[0], first[1], "as its metadata says") if first else usual
-    if found:
-        header.notes.insert(
-            0,
-            f"Values are reflectance, stored x {found.gain:.4g} {found.offset:+.4g}, "
-            f"{found.reason}. `reflectance=false` keeps the stored numbers, and "
-            "`reflectance=GAIN,OFFSET` sets other factors.",
-        )
-    elif land and clues and not clues.dtype.startswith("float"):
+            tiles = [] if clues.is_legacy else source.acquisition
+            clues = replace(clues, levels=cache(partial(_levels, decoder, shown, tiles)))
+        if unscaled and (usual := _usual_scale(product, clues)):
+            scales |= dict.fromkeys(unscaled, usual)
+        if not clues.is_legacy:
+            scales |= {i: product.checked(scales[i], clues) for i in reflective if i in scales}
+    header.bands = [
+        replace(band, gain=scales[index].gain, offset=scales[index].offset)
+        if index in scales
+        else band
+        for index, band in enumerate(bands)
+    ]
+    if scaled := [index for index in land + reflective if index in scales]:
+        header.notes.insert(0, _note_on_units(bands[scaled[0]].unit, scales[scaled[0]]))
+    lacking = [bands[index].name for index in land if index in unscaled and index not in scales]
+    if lacking and header.dtype.kind != "f":
         header.notes.append(
-            "Nothing says how to make reflectance of it, so the stored numbers are used. "
-            "`reflectance=GAIN,OFFSET` gives the factors."
+            f"Nothing says how to make reflectance of {listed(lacking) if scaled else 'it'}, so "
+            "the stored numbers are used. `reflectance=GAIN,OFFSET` gives the factors."
         )
+
+
+def _levels(decoder: Decoder, bands: list[int], acquisition: list[str]) -> Levels:
+    """Return the image's own levels, or the lowest among the tiles of its acquisition."""
+    found = []
+    for path in acquisition:
+        with suppress(InputError), decoding():  # a damaged tile fails on its own
+            tile = formats.open_part(path)
+            if tile.header.dtype == decoder.header.dtype:
+                found.append(probing.levels(tile, [0, 1, 2][: len(tile.header.bands)]))
+    known = [one for one in found if one.dark > 0] or [probing.levels(decoder, bands)]
+    darkest, dark, bright = zip(*known, strict=True)
+    return Levels(min(darkest), min(dark), max(bright))
+
+
+def _usual_scale(product: products.Product, clues: products.Clues) -> Scale | None:
+    if not clues.is_from_browser:
+        return product.usual_scale(clues)
+    # Its mosaics hold whole numbers in place of reflectance, so the stretch does not apply.
+    white = (clues.is_legacy or not clues.says("Mosaic")) and _WHITE.get(clues.dtype)
+    return Scale(1 / white, 0, "as the Copernicus Browser stores it") if white else None
+
+
+def _note_on_units(unit: str, scale: Scale) -> str:
+    is_reflectance = unit.lower() in _UNITS_OF_REFLECTANCE and scale.gain < _LARGEST_GAIN
+    what = "reflectance" if is_reflectance else f"in {unit or 'its own units'}"
+    return (
+        f"Values are {what}, stored x {scale.gain:.4g} {scale.offset + 0:+.4g}, {scale.reason}. "
+        "`reflectance=false` keeps the stored numbers, and `reflectance=GAIN,OFFSET` sets other "
+        "factors."
+    )
 
 
 def _is_reflective(band: Band) -> bool:
@@ -188,8 +257,3 @@ def _is_reflective(band: Band) -> bool:
 def _scale_in(source: Source, band: Band) -> list[float] | None:
     names = [band.name, band.name.lower(), band_id(band.name.upper()), band.role]
     return next((source.scales[name] for name in names if name in source.scales), None)
-
-
-def _browsers_scale(clues: products.Clues) -> Scale | None:
-    white = _WHITE.get(clues.dtype)
-    return Scale(1 / white, 0, "as the Copernicus Browser stores it") if white else None

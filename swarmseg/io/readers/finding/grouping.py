@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import TypeVar
@@ -16,6 +16,7 @@ Named = TypeVar("Named", Input, Source)
 SIDE_FILE = "It is a preview or another side file of a scene. Give it as the dataset to map it."
 _RESOLUTION_FOLDER = re.compile(r"(^|/)R[126]0m$")
 _FOLDERS_THAT_MAY_NAME_A_PRODUCT = 5
+_SENTINEL_2_TILE = re.compile(r"(?:.*/)?([^/]*)\d\d[A-Z]{3}_(\d{8}(?:T\d{6})?)")
 
 
 def gather_scenes(inputs: list[Input], product_setting: str) -> list[Input]:
@@ -46,6 +47,26 @@ def _gather(inputs: list[Input], product_setting: str) -> list[Input]:
         replace(item, passed_over=item.passed_over + passed_over.get(item.name, []))
         for item in gathered
         if products_of[item.name] is None
+    ]
+
+
+def with_acquisitions(inputs: list[Input]) -> list[Input]:
+    """Tell loose Sentinel-2 tiles of one date of each other, as values decide for them all."""
+    keys, files = {}, defaultdict(list)
+    for item in inputs:
+        for path in (one.path for one in item.members or [item]):
+            tile, layer = _SENTINEL_2_TILE.match(path), layer_of_file(path)
+            is_loose = path.lower().endswith((".tif", ".tiff")) and "/IMG_DATA/" not in path
+            if tile and is_loose and (not layer or re.fullmatch("B0?[2348]", layer.name)):
+                keys[item.name] = *tile.groups(), bool(layer)
+                files[keys[item.name]].append(path)
+    counts = Counter(keys.values())
+    shared = {name: sorted(files[key]) for name, key in keys.items() if counts[key] > 1}
+    return [
+        replace(item, acquisition=shared[item.name], files=item.files + shared[item.name])
+        if item.name in shared
+        else item
+        for item in inputs
     ]
 
 

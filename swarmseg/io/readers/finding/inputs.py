@@ -12,7 +12,12 @@ from swarmseg.core.urls import is_url
 from swarmseg.io import products
 from swarmseg.io.readers import endings
 from swarmseg.io.readers.endings import medical_format
-from swarmseg.io.readers.finding.grouping import SIDE_FILE, gather_scenes, named_apart
+from swarmseg.io.readers.finding.grouping import (
+    SIDE_FILE,
+    gather_scenes,
+    named_apart,
+    with_acquisitions,
+)
 from swarmseg.io.readers.finding.repeats import without_repeats
 from swarmseg.io.readers.source import Input
 
@@ -32,7 +37,7 @@ def find_inputs(
     if is_url(dataset) or (str(dataset).lower().endswith("json") and Path(dataset).is_file()):
         from swarmseg.io.remote.inputs import named_inputs
 
-        return _as_asked(named_inputs(dataset), "series", settings)
+        return _as_asked(named_inputs(dataset, settings.legacy_products), "series", settings)
     root = os.path.abspath(dataset)  # noqa: PTH100 (sidecars lie beside a link, so it is kept)
     if not os.access(root, os.F_OK):
         raise InputError(f"The dataset {dataset} does not exist. Check the setting `dataset`.")
@@ -48,7 +53,7 @@ def find_inputs(
             + "".join(f" {item.name}: {item.reason}" for item in inputs[:1])
         )
     if settings.stack:
-        inputs = without_repeats(gather_scenes(inputs, settings.product))
+        inputs = with_acquisitions(without_repeats(gather_scenes(inputs, settings.product)))
     named = (item if item.name else replace(item, name=title) for item in inputs)
     return _as_asked(sorted(named_apart(named), key=lambda item: item.name), root, settings)
 

@@ -77,7 +77,7 @@ def _completed(source: Source, found: Input, reading: "Reading") -> Source:
             name.replace(start, "*", bool(start) and name.startswith(start)) for name in unused
         ]
         notes.append(f"Passed over as side files: {listed(short)}. `stack=false` maps them.")
-    return replace(source, notes=notes)
+    return replace(source, notes=notes, acquisition=found.acquisition)
 
 
 def inputs_in_archive(archive: Input, reading: "Reading") -> list[Input]:

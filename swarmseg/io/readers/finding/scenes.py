@@ -105,11 +105,13 @@ def with_side_files(source: Source, reading: "Reading") -> Source:
     bands = [member for member in source.members if not products.flags_of(member.name)]
     path = (bands or [source])[0].path
     clues = clues_of(path, (member.name for member in source.members), source.product_id)
+    clues = replace(clues, is_legacy=reading.legacy_products)
     if source.members:
         product = products.recognise(clues, reading.product)
     else:
         product = (product_in_one_file(path, reading.product) or [None])[0]
-    if not product or "://" in path or not reading.stack:
+    is_new = reading.legacy_products and path.endswith("composite_file_format.tif")
+    if not product or is_new or "://" in path or not reading.stack:
         return source
     qualities, metadata = product.quality_files(path), product.metadata_files(path)
     source = replace(source, side_files=[*qualities.values(), *metadata])

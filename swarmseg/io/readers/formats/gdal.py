@@ -88,10 +88,10 @@ def open_part(path: str, key: str, band_axis: BandAxis) -> Decoder:
 
 
 def open_in_archive(path: str) -> Decoder:
-    driver = _DRIVERS_IN_ARCHIVES.get(endings.split_ending(path)[1])
-    if not driver:
+    if endings.split_ending(path)[1] not in _DRIVERS_IN_ARCHIVES:
         raise InputError("Only TIFF, JPEG 2000, PNG and JPEG are read in an archive. Unpack it.")
-    decoder = GdalDecoder(archives.name_for_gdal(path), driver)
+    # As on disk, a file's content tells its format, whatever its ending says.
+    decoder = GdalDecoder(archives.name_for_gdal(path), sorted({*_DRIVERS_IN_ARCHIVES.values()}))
     header = decoder.header
     if header.height * header.width > ENORMOUS and (size := archives.size_of(path)):
         check_size(header.height, header.width, len(header.bands), size)
@@ -126,7 +126,7 @@ def environment() -> rasterio.Env:
     return rasterio.Env(session=DummySession(), **_OPTIONS)
 
 
-def open_dataset(path: str, driver: str, pattern: str = "{}", **options: str) -> Any:
+def open_dataset(path: str, driver: str | list[str], pattern: str = "{}", **options: str) -> Any:
     """Call this inside `environment()`. The path is absolute, so it is never taken for a URL.
 
     `pattern` is GDAL's name for a part of the file, with `{}` in place of the path.
@@ -150,7 +150,9 @@ def _link_plainly(path: str) -> tuple[Scratch, str]:
 
 
 class GdalDecoder(Decoder):
-    def __init__(self, path: str, driver: str, pattern: str = "{}", **options: str) -> None:
+    def __init__(
+        self, path: str, driver: str | list[str], pattern: str = "{}", **options: str
+    ) -> None:
         self.handle = PerThread(partial(open_dataset, path, driver, pattern, **options))
         with self._environment():
             dataset = self.handle.get()
@@ -207,6 +209,7 @@ def _read_header(dataset: Any) -> Header:
         alpha_may_be_data=dataset.driver not in ("PNG", "WEBP", "BMP"),
         block=dataset.block_shapes[0],
         sequential=dataset.driver in _LINE_BY_LINE,
+        stated=dataset.tags().get("PRODUCT_URI", ""),
     )
     if header.bands[0].colour == "palette" and dtype.kind in "ui":
         header.palette = _read_palette(dataset, header)

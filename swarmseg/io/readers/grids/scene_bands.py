@@ -48,12 +48,13 @@ def open_scene(source: Source, reading: "Reading") -> Decoder:
     versions = _open_versions(source, reading)
     data = [one for one in versions if not one.band.is_auxiliary]
     dtype = np.result_type(*(one.finest.dtype for one in data))
-    header = Header(1, 1, dtype, [one.band for one in versions])
+    header = Header(1, 1, dtype, [one.band for one in versions], stated=data[0].finest.stated)
     is_one_file = source.members[0].name == ALL_BANDS
     interpret(header, source, reading, [] if is_one_file else [one.finest for one in versions])
     if not is_one_file:
         for index, one in enumerate(data):
-            is_file = not one.files[0][0].part  # whose name is given without its level
+            # A file's name is given without its level.
+            is_file = not one.files[0][0].part and natural_order(one.band.name)
             name = (is_file and parse_layer(one.band.name)) or one.band
             header.bands[index] = replace(header.bands[index], name=name.name, colour="")
         names = listed([band.name for band in header.bands[: len(data)]])
@@ -78,11 +79,11 @@ def decoding_layer(member: Source) -> AbstractContextManager:
 
 def _open_versions(source: Source, reading: "Reading") -> list[_Versions]:
     found: dict[tuple, _Versions] = {}
-    for member in source.members:
+    for position, member in enumerate(source.members):
         with decoding_layer(member):
             decoder = formats.open_source(member)
         for index, band in enumerate(decoder.header.bands):
-            if placed := _place_of(member, band, index, len(decoder.header.bands)):
+            if placed := _place_of(member, position, band, index, len(decoder.header.bands)):
                 key, described = placed
                 found.setdefault(key, _Versions(described, index)).files.append((member, decoder))
     versions = [found[key] for key in sorted(found)]
@@ -95,12 +96,15 @@ def _open_versions(source: Source, reading: "Reading") -> list[_Versions]:
     return versions
 
 
-def _place_of(member: Source, band: Band, index: int, count: int) -> tuple[tuple, Band] | None:
+def _place_of(
+    member: Source, position: int, band: Band, index: int, count: int
+) -> tuple[tuple, Band] | None:
     """Return a band's sort key and description. A variable's several bands are its dates."""
     if member.name == ALL_BANDS:
         return (0, index), band
     date = str(index + 1) if member.part and count > 1 else ""
-    if order := natural_order(member.name):
+    is_described = any("role" in said for said in member.declared)  # as a band, by a catalogue
+    if order := natural_order(member.name) or (is_described and (np.inf, position)):
         name = f"{date}_{member.name}" if date else member.name
         named = replace(band, name=name, date=date)
         return ((0, index, order), named) if date or not index else None

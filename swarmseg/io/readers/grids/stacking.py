@@ -146,12 +146,14 @@ def _costliest_block(headers: list[Header], target: Header) -> tuple[int, int]:
 
 def open_series(source: Source, rasters: list[ImageRaster]) -> Decoder:
     planes, bands, labels = [], [], _labels(source)
-    for label, raster in zip(labels, rasters, strict=True):
+    days = [raster.info.dates[0] for raster in rasters]
+    days = days if all(days) and len(set(days)) == len(days) else labels
+    for label, day, raster in zip(labels, days, rasters, strict=True):
         info = raster.info
         for position, index in enumerate(raster.pixels.bands):
             planes.append(Plane(raster.pixels, index))
-            date = label if info.n_bands > 1 else ""
-            name = f"{date}_{info.band_names[position]}" if date else label
+            date = day if info.n_bands > 1 else ""
+            name = f"{label}_{info.band_names[position]}" if date else label
             gain, offset, role = info.gain[position], info.offset[position], info.roles[position]
             coded = raster.header.bands[index].has_codes
             bands.append(

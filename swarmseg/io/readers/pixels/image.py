@@ -164,7 +164,7 @@ class ImageRaster(Raster):
     def _note_clouds(self, mask_clouds: bool | None) -> None:
         header, layers = self.header, self.pixels.quality_layers
         if not layers:
-            is_optical = header.product and header.product.quality
+            is_optical = header.product and header.product.name != "sentinel1"
             if (mask_clouds or (is_optical and mask_clouds is None)) and not header.is_series:
                 self._notes.append("No clouds are masked, as it has no quality layer to mark them.")
             return
@@ -174,9 +174,10 @@ class ImageRaster(Raster):
             return
         with decoding():
             self.cloud_share = cloud_share(self.pixels.decoder, layers)
+        what = "cloud, haze" if any(flags.haze for flags in layers.values()) else "cloud"
         self._notes.insert(  # summaries show only the first few
             0,
-            f"{100 * self.cloud_share:.1f} % of it is masked as cloud or shadow, by {names}. "
+            f"{100 * self.cloud_share:.1f} % of it is masked as {what} or shadow, by {names}. "
             "`mask_clouds=false` keeps it.",
         )
 
@@ -187,7 +188,7 @@ class ImageRaster(Raster):
         gain, offset = [band.gain for band in chosen], [band.offset for band in chosen]
         if not (np.isfinite(gain + offset).all() and all(gain)):
             raise InputError("A band's scale is 0, or its scale or offset is not a finite number.")
-        is_noted = any("are reflectance" in note for note in self._notes)
+        is_noted = any("`reflectance=false`" in note for note in self._notes)
         if (set(gain) != {1} or any(offset)) and not is_noted:
             self._notes.append("Each band's own scale and offset are applied.")
         roles = choosing.roles_of(chosen, reading)

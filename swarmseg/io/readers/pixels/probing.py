@@ -9,6 +9,7 @@ import numpy as np
 
 from swarmseg.core.parallel import map_local
 from swarmseg.core.tiles import Window
+from swarmseg.io.products.description import Levels
 from swarmseg.io.readers.decoder import Decoder, Header, decoding
 
 _VALUES = 2**22
@@ -34,8 +35,8 @@ def look(
     return np.concatenate(values, axis=1), np.concatenate(present, axis=1)
 
 
-def value_range(decoder: Decoder, bands: list[int]) -> tuple[float, float]:
-    """The lowest and highest usual values above 0, which may be fill."""
+def levels(decoder: Decoder, bands: list[int]) -> Levels:
+    """Return the levels of the values above 0, which may be fill."""
 
     def read(window: Window) -> tuple[np.ndarray, np.ndarray]:
         pixels, mask = decoder.read(window, bands)
@@ -44,9 +45,8 @@ def value_range(decoder: Decoder, bands: list[int]) -> tuple[float, float]:
     with decoding():
         values, present = look(read, decoder.header, len(bands))
     if not present.any():
-        return 0, 0
-    low, high = np.quantile(values[present], [0.0005, 0.9], method="nearest")
-    return float(low), float(high)
+        return Levels()
+    return Levels(*np.quantile(values[present], [0.0005, 0.01, 0.9], method="nearest").tolist())
 
 
 def _windows(header: Header, n_bands: int, closely: bool) -> list[Window]:

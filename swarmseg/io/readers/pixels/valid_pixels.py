@@ -196,7 +196,7 @@ def _states_of(layer: np.ndarray, flags: Flags) -> np.ndarray:
 def _states(flags: Flags) -> np.ndarray:
     values = np.arange(2**16)
     states = np.full(len(values), _CLEAR, np.uint8)
-    for state, patterns in (_CLOUD, flags.cloud), (_FILL, flags.fill):
+    for state, patterns in (_CLOUD, flags.cloud + flags.haze), (_FILL, flags.fill):
         for bits, pattern in patterns:
             states[values & bits == pattern] = state
     return states
