@@ -39,7 +39,8 @@ class Reading(Group):
     `sentinel2`. `none` takes every product as plain files."""
 
     legacy_products: bool = False
-    """Tell a product's sensor, units and haze as swarmseg 0.2 did. Its saved models set this."""
+    """Tell a product's sensor, units and haze, and a file's value tables, valid range and named
+    pages, as swarmseg 0.2 did. Its saved models set this."""
 
     reflectance: bool | Annotated[list[Finite], OneOrMore, Field(min_length=2, max_length=2)] = True
     """`false` keeps a product's stored numbers. `gain,offset` replaces any image's factors."""

@@ -64,7 +64,7 @@ def names_in(archive: str) -> list[str]:
 def must_be_unpacked(archive: str) -> bool:
     """Whether it may hold an image that GDAL cannot decode where it lies."""
     names = [name.lower() for name in names_in(archive)]
-    in_place = () if archive.lower().endswith(endings.COMPRESSED_TARS) else endings.READ_IN_ARCHIVES
+    in_place = () if archive.lower().endswith(endings.COMPRESSED_TARS) else endings.READ_IN_PLACE
     return bool(_listing(archive).medical) or any(
         (is_image(name) and Path(name).suffix not in in_place) or name.endswith(_NEED_A_DISK)
         for name in names

@@ -73,6 +73,7 @@ class Header:
     lookup: Lookup | None = None
     orientation: int = 1  # as in EXIF and TIFF
     transparent: list[float] | None = None  # a pixel with this value in every band is hidden
+    valid_range: list[float] | None = None  # of stored values, which an array's mask then follows
     has_mask: bool = False
     takes_nodata: bool = True  # False once the setting `nodata` has been applied further down
     may_have_collar: bool = True

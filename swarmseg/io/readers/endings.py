@@ -23,7 +23,7 @@ TIFFS = _TIFFS.split()
 RASTERS = frozenset(_RASTERS.split())
 IMAGES = RASTERS | UNSUPPORTED | {*_PICTURES.split(), ".mat", ".npy", ".nii", ".nii.gz"}
 PICTURES = frozenset(_PICTURES.split())
-READ_IN_ARCHIVES = frozenset({*TIFFS, ".jp2", ".j2k", ".jpx", ".jpg", ".jpeg", ".png"})
+READ_IN_PLACE = frozenset({*TIFFS, ".jp2", ".j2k", ".jpx", ".jpg", ".jpeg", ".png"})  # in archives
 COMPRESSED_TARS = (".tar.xz", ".txz", ".tar.bz2", ".tbz2")
 ARCHIVES = (".zip", ".tar", ".tar.gz", ".tgz", *COMPRESSED_TARS)
 # These may hold images, and are listed without failing a run.
@@ -52,7 +52,7 @@ def split_ending(name: str) -> tuple[str, str]:
 
 def is_gzipped_image(name: str) -> bool:
     plain, ending = os.path.splitext(name.lower())  # noqa: PTH122 (as it runs for every file)
-    return ending == ".gz" and Path(plain).suffix in READ_IN_ARCHIVES | {".asc", ".nc"}
+    return ending == ".gz" and Path(plain).suffix in {*READ_IN_PLACE, ".asc", ".nc"}
 
 
 def why_not_read(name: str) -> str:

@@ -170,7 +170,7 @@ def _decoder(source: Source, settings: "Settings") -> Decoder:
     """Open the image with all that its names and headers tell, and decode no pixel."""
     if source.members:
         return scene_bands.open_scene(source, settings)
-    stored = formats.open_source(source, settings.band_axis)
+    stored = formats.open_source(source, settings.band_axis, settings.legacy_products)
     decoder = upright(in_colours(stored, settings.nodata, settings.palette))
     interpret(decoder.header, source, settings)
     return stacking.resampled(decoder, settings) if settings.resolution else decoder

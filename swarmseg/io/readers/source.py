@@ -44,7 +44,6 @@ class Input:
     files: list[str]  # all that affect it, sidecars included; a broken link is listed too
     members: list["Input"] = field(default_factory=list)  # the files of a possible scene
     notes: list[str] = field(default_factory=list)  # such as which files it stands for
-    passed_over: list[str] = field(default_factory=list)  # its previews and side files
     reason: str = ""  # why it is only listed, and not read
     is_dicom: bool = False  # its members are a folder's DICOM files
     is_series: bool = False  # its members are inputs to be stacked wherever they share a grid

@@ -21,15 +21,8 @@ _SENTINEL_2_TILE = re.compile(r"(?:.*/)?([^/]*)\d\d[A-Z]{3}_(\d{8}(?:T\d{6})?)")
 
 def gather_scenes(inputs: list[Input], product_setting: str) -> list[Input]:
     """Put each scene in place of its band files. Its side files stay, marked with a reason."""
-    gathered = _gather([item for item in inputs if not item.reason], product_setting)
-    kept = {file.path for item in gathered for file in (item, *item.members)}
-    others = (item for item in inputs if item.path not in kept)
-    return gathered + [replace(item, reason=item.reason or SIDE_FILE) for item in others]
-
-
-def _gather(inputs: list[Input], product_setting: str) -> list[Input]:
     folders = defaultdict(list)
-    for item in inputs:
+    for item in (item for item in inputs if not item.reason):
         folders[_RESOLUTION_FOLDER.sub("", posixpath.dirname(item.name))].append(item)
     side_files: dict[str, str] = {}
     gathered = [
@@ -37,17 +30,11 @@ def _gather(inputs: list[Input], product_setting: str) -> list[Input]:
         for folder, items in folders.items()
         for item in _scenes_in(folder, items, product_setting, side_files)
     ]
-    if not side_files:
-        return gathered
-    products_of = {item.name: _product_beside(item.name, side_files) for item in gathered}
-    passed_over = defaultdict(list)
-    for name, root in products_of.items():
-        passed_over[root].append(posixpath.basename(name))
-    return [
-        replace(item, passed_over=item.passed_over + passed_over.get(item.name, []))
-        for item in gathered
-        if products_of[item.name] is None
-    ]
+    if side_files:
+        gathered = [item for item in gathered if _product_beside(item.name, side_files) is None]
+    kept = {file.path for item in gathered for file in (item, *item.members)}
+    others = (item for item in inputs if item.path not in kept)
+    return gathered + [replace(item, reason=item.reason or SIDE_FILE) for item in others]
 
 
 def with_acquisitions(inputs: list[Input]) -> list[Input]:
@@ -133,7 +120,7 @@ def _scenes_in(
         del singles[item.name]
     for name in list(singles):
         if name in singles and (whole := product_in_one_file(name, setting)):
-            singles[name] = _with_extras(singles[name], *whole, singles)
+            _drop_extras(singles[name], *whole, singles)
     gathered, root = {}, folder
     for scene, group in scenes.items():
         members = [item for item, _ in group]
@@ -142,7 +129,7 @@ def _scenes_in(
         clues = clues_of(members[0].path, (layer.level + layer.name for _, layer in group))
         if product := products.recognise(clues, "auto" if setting == "none" else setting):
             start = shared_start(posixpath.basename(one.name) for one in members)
-            item = _with_extras(item, product, re.sub(r"(?i)(sr_)?[a-z0-9]*$", "", start), singles)
+            _drop_extras(item, product, re.sub(r"(?i)(sr_)?[a-z0-9]*$", "", start), singles)
             if product.side_files and not product.band_folder:
                 side_files[folder] = product.side_files
         for known in products.all_products():
@@ -169,20 +156,18 @@ def _is_scene(group: list[tuple[Input, Layer]], setting: str) -> bool:
     return len(bands) > 1 or bool(bands and has_quality) or any(map(_by_product, stems))
 
 
-def _with_extras(
+def _drop_extras(
     item: Input, product: products.Product, start: str, singles: dict[str, Input]
-) -> Input:
+) -> None:
     """Take out of `singles` the previews and other layers whose names begin as the product's do."""
     is_named = re.search(product.named, start)
-    extras = []
     for name in list(singles):
         stem, ending = endings.split_ending(posixpath.basename(name))
         if f"{stem}{start[-1:]}".startswith(start) and name != item.name:
             is_picture = ending in endings.IMAGES - endings.RASTERS - {".mat", ".npy"}
             rest = stem[len(start) :].strip("_. -")
             if (is_picture and is_named) or (rest and re.fullmatch(product.extras, rest, re.I)):
-                extras.append(posixpath.basename(singles.pop(name).name))
-    return replace(item, passed_over=extras)
+                del singles[name]
 
 
 def _product_beside(name: str, side_files: dict[str, str]) -> str | None:

@@ -1,17 +1,16 @@
 """The images in an input: a file's pages or variables, a scene, or an archive's contents."""
 
 import posixpath
-import re
 from collections import Counter
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
-from swarmseg.core.errors import InputError, listed
+from swarmseg.core.errors import InputError
 from swarmseg.core.limits import MAX_ARCHIVE_DEPTH
 from swarmseg.io.readers import archives, endings, formats, unpacking
 from swarmseg.io.readers.decoder import check_pages, decoding
 from swarmseg.io.readers.finding import scenes
-from swarmseg.io.readers.finding.grouping import gather_scenes, named_apart, shared_start
+from swarmseg.io.readers.finding.grouping import gather_scenes, named_apart
 from swarmseg.io.readers.finding.inputs import inputs_in_folder
 from swarmseg.io.readers.source import Input, Source
 
@@ -36,8 +35,8 @@ def images_in(found: Input, reading: "Reading", as_volumes: bool = False) -> lis
                 inputs = inputs_in_archive(found, reading)
             elif not found.members:
                 parts = _parts_of(found, reading)
-                may_be_channels = as_volumes and reading.stack and parts[1:]
-                if may_be_channels and (key := formats.key_of_channels(found.path)):
+                may_be_channels = as_volumes and reading.stack and not reading.legacy_products
+                if may_be_channels and parts[1:] and (key := formats.key_of_channels(found.path)):
                     return [Found(Source(found.name, found.path, key))]
                 return [*map(Found, _with_volumes(found, parts) if as_volumes else parts)]
             elif found.is_dicom:
@@ -69,14 +68,6 @@ def _parts_of(found: Input, reading: "Reading") -> list[Source]:
 
 def _completed(source: Source, found: Input, reading: "Reading") -> Source:
     source, notes = scenes.with_side_files(source, reading), [*source.notes, *found.notes]
-    others = {*found.passed_over, *(posixpath.basename(member.path) for member in found.members)}
-    used = {posixpath.basename(member.path) for member in source.members or [source]}
-    if unused := sorted(others - used):
-        start = re.sub(r"[^_.]*$", "", shared_start(used))
-        short = [
-            name.replace(start, "*", bool(start) and name.startswith(start)) for name in unused
-        ]
-        notes.append(f"Passed over as side files: {listed(short)}. `stack=false` maps them.")
     return replace(source, notes=notes, acquisition=found.acquisition)
 
 

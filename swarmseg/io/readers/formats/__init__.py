@@ -66,11 +66,13 @@ def open_part(path: str, key: str = "", band_axis: BandAxis = None) -> Decoder:
     return decoder
 
 
-def open_source(source: Source, band_axis: BandAxis = None) -> Decoder:
+def open_source(source: Source, band_axis: BandAxis = None, is_legacy: bool = False) -> Decoder:
     """Open an image or a volume, with what a catalogue declares of its bands."""
     if source.pages:
         return open_volume(source.path, source.part)
     decoder = open_part(source.path, source.part, band_axis)
+    if is_legacy:  # the setting `legacy_products`
+        decoder.header.lookup = decoder.header.valid_range = None
     bands = decoder.header.bands
     if len(source.declared) == len(bands):
         bands[:] = [

@@ -43,8 +43,6 @@ class Mapped:
 class ArrayDecoder(Decoder):
     """`axes` has a letter for each axis: Y, X, C for bands, and any other for pages."""
 
-    valid_range: Sequence[float] | None = None  # of stored values
-
     def __init__(
         self, array: Holder, shape: Sequence[int], dtype: Any, axes: str, page: int = 0
     ) -> None:
@@ -63,8 +61,8 @@ class ArrayDecoder(Decoder):
         cuts = dict(zip("YX", window.slices, strict=True))
         block = read_block(self.array, self.axes, self.place, bands, cuts)
         mask = ~np.ma.getmaskarray(block) if hasattr(block, "mask") else None
-        if self.valid_range:
-            mask = (block >= self.valid_range[0]) & (block <= self.valid_range[1])
+        if limits := self.header.valid_range:
+            mask = (block >= limits[0]) & (block <= limits[1])
         return Decoded(np.asarray(block), mask)
 
     def set_blocks(self, chunks: Sequence[int]) -> None:

@@ -50,12 +50,7 @@ _CACHE_BYTES = 32 * 2**20
 _BEYOND_GDAL = re.compile('["\udc80-\udcff]')  # a quote, or a byte that is not UTF-8
 _LINE_BY_LINE = {"JPEG", "PNG", "GIF", "AAIGrid"}
 # Never a VRT, which could name a remote file.
-_DRIVERS_IN_ARCHIVES = {
-    **dict.fromkeys(endings.TIFFS, "GTiff"),
-    **dict.fromkeys([".jp2", ".j2k", ".jpx"], "JP2OpenJPEG"),
-    **dict.fromkeys([".jpg", ".jpeg"], "JPEG"),
-    ".png": "PNG",
-}
+_DRIVERS_IN_ARCHIVES = ["GTiff", "JP2OpenJPEG", "JPEG", "PNG"]
 
 # Each block is read once, so GDAL's default of 5 % of all memory would be filled for nothing.
 if "GDAL_CACHEMAX" not in os.environ:
@@ -88,10 +83,8 @@ def open_part(path: str, key: str, band_axis: BandAxis) -> Decoder:
 
 
 def open_in_archive(path: str) -> Decoder:
-    if endings.split_ending(path)[1] not in _DRIVERS_IN_ARCHIVES:
-        raise InputError("Only TIFF, JPEG 2000, PNG and JPEG are read in an archive. Unpack it.")
     # As on disk, a file's content tells its format, whatever its ending says.
-    decoder = GdalDecoder(archives.name_for_gdal(path), sorted({*_DRIVERS_IN_ARCHIVES.values()}))
+    decoder = GdalDecoder(archives.name_for_gdal(path), _DRIVERS_IN_ARCHIVES)
     header = decoder.header
     if header.height * header.width > ENORMOUS and (size := archives.size_of(path)):
         check_size(header.height, header.width, len(header.bands), size)

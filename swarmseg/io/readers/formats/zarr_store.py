@@ -74,9 +74,9 @@ def open_part(path: str, key: str, band_axis: BandAxis) -> ArrayDecoder:
     dimensions = dict(zip(decoder.axes, _dimension_names(array), strict=False))
     header.georeference = read_georeference(array, group, dimensions, header.notes)
     attributes = array.attrs
-    limits = attributes.get("valid_min", -math.inf), attributes.get("valid_max", math.inf)
+    limits = [attributes.get("valid_min", -math.inf), attributes.get("valid_max", math.inf)]
     if attributes.keys() & {"valid_range", "valid_min", "valid_max"}:
-        decoder.valid_range, header.has_mask = attributes.get("valid_range", limits), True
+        header.valid_range, header.has_mask = attributes.get("valid_range", limits), True
     common = Band(
         nodata=_nodata_of(array),
         gain=float(attributes.get("scale_factor", 1)),

@@ -81,7 +81,7 @@ def _open_versions(source: Source, reading: "Reading") -> list[_Versions]:
     found: dict[tuple, _Versions] = {}
     for position, member in enumerate(source.members):
         with decoding_layer(member):
-            decoder = formats.open_source(member)
+            decoder = formats.open_source(member, is_legacy=reading.legacy_products)
         for index, band in enumerate(decoder.header.bands):
             if placed := _place_of(member, position, band, index, len(decoder.header.bands)):
                 key, described = placed
