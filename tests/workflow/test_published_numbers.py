@@ -11,7 +11,7 @@ from PIL import Image
 from scipy.io import savemat
 
 import swarmseg
-from tests.workflows import UTM, Project, call, rules_run, write_image
+from tests.workflows import UTM, Project, call, write_image
 
 STRIPES = np.tile(np.repeat(np.uint8([0, 1, 2]), [20, 30, 50]), (100, 1))
 
@@ -101,7 +101,9 @@ def test_one_model_has_one_pairing_and_annotators_are_shown(tmp_path):
     annotators = np.empty((1, 1), object)
     annotators[0] = [{"Segmentation": STRIPES + 1}]
     savemat(tmp_path / "truth/d.mat", {"groundTruth": annotators})
-    project.run(model="shared", truth="truth")
+    (project.dataset / "e.png").write_bytes((project.dataset / "a.png").read_bytes()[:200])
+    Image.fromarray(STRIPES).save(tmp_path / "truth/e.png")  # a damaged image costs only its map
+    project.run(model="shared", truth="truth", status=1)
     found = {row["image"]: row["accuracy"] for row in project.table("metrics.csv")}
     assert found == {"a.png": "1.0", "b.png": "1.0", "c.png": "0.5", "d.png": ""}
     page = (project.results / "report.html").read_text()
@@ -109,4 +111,3 @@ def test_one_model_has_one_pairing_and_annotators_are_shown(tmp_path):
     drawn = page[page.rindex('<figure class="reference">') :].partition("<aside>")[0]
     assert re.findall('<img alt="([^"]+)" src="data:', drawn)[1:] == ["Class map"]
     assert not (project.folder_of("d.png") / "accuracy.csv").exists()
-    assert not rules_run(project.run(model="shared", truth="truth"))

@@ -43,9 +43,9 @@ def _pair(work: Work, run: Run) -> Done:
     def counts(images: list[str]) -> Iterator[Counts]:
         for image in images:
             with suppress(StepFailed, InputError):  # the image's own scoring reports it
+                mapped = Mapped(work, image, run, "score")
                 work.result("label", image, run)
-                class_map = Mapped(work, image, run, "score").written()
-                yield class_map.count_reference(Path(work.plan.truth[image]["path"]))
+                yield mapped.written().count_reference(Path(work.plan.truth[image]["path"]))
 
     models = work.plan.graded_together
     return Done({work.plan.owner(each[0]) or "": pair_for_all(counts(each)) for each in models})
