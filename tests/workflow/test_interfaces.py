@@ -63,13 +63,13 @@ def hot_pixel(folder):
 
 def two_scenes(folder):
     for left in (0, 32):
-        quality = np.full((1, 32, 32), 4, np.uint16)
-        quality[:, 8:16] = 9
-        pixels = np.concatenate([textured(32, seed=left) + 300, quality])
+        quality = np.zeros((1, 32, 32), np.uint16)
+        quality[:, 8:16] = 1
+        pixels = np.concatenate([textured(32, seed=left) + 1000, quality])
         with rasterio.open(
-            write_scene(folder / f"images/{left}.tif", pixels, 0, left), "r+"
+            write_scene(folder / f"images/{left}_N0509.tif", pixels, 0, left), "r+"
         ) as file:
-            file.descriptions = "B2", "B3", "B4", "B8", "SCL"
+            file.descriptions = "B2", "B3", "B4", "B5", "MSK_CLASSI_OPAQUE"
     return folder / "images"
 
 
@@ -122,12 +122,11 @@ BUNDLES = {
     ),
     "mosaic": Bundle(
         two_scenes,
-        {"mosaic": True, "product": "sentinel2", "mask_clouds": False, "preset": "none"},
+        {"mosaic": True, "product": "sentinel2", "mask_clouds": False, "preset": "none"}
+        | {"legacy_products": True},
         {"clusters": 3, "figure": False},
     ),
-    "series": Bundle(
-        two_dates, {"stack": "all", "palette": "values", "legacy_products": True}, {"clusters": 3}
-    ),
+    "series": Bundle(two_dates, {"stack": "all", "palette": "values"}, {"clusters": 3}),
 }
 # These change no map, or make several. Each has a test of its own.
 ELSEWHERE = {
