@@ -22,6 +22,7 @@ _READING = {
     "denoise": "filtered ({denoise}, in windows of {denoise_size} pixels)",
     "colour_space": "converted to CIELAB",
     "indices": "extended by the indices {indices}",
+    "change": "compared between the two dates",
     "embedding": "described by the learned features of {embedding}",
     "neighbourhood": "extended by the local {neighbourhood_filter} (weight {neighbourhood})",
     "compress": "compressed logarithmically",
@@ -110,7 +111,7 @@ def _fitting(maps: Sequence[MapRecord], used: dict[str, str], given: Mapping[str
     if given.get("model", "auto") not in FITTED_MODELS:
         adjusted = ", adjusted to each image" * bool(given.get("adapt"))
         return f"Pixels were classified by a saved model{adjusted}."
-    if "refinement" not in used:  # nothing was clustered
+    if "refinement" not in used or maps[0]["method"] == "points":  # nothing was clustered
         return ""
     asked = dict.fromkeys(str(record["clusters_asked"]) for record in maps)
     counts = " or ".join(asked).replace("auto", "an automatically chosen number of")
