@@ -39,6 +39,7 @@ async def _serve(viewer: Viewer, port: int, opens_browser: bool) -> None:
         cause = "is in use" if error.errno == errno.EADDRINUSE else f"fails ({error.strerror})"
         raise RunError(f"Port {port} {cause}. Choose another, or leave `--port` out.") from None
     HTTPServer(viewer, max_body_size=_LARGEST_REQUEST).add_sockets(sockets)
+    viewer.finish_stopped_save()
     stopped = asyncio.Event()
     for each in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(each, stopped.set)

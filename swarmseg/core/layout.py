@@ -37,6 +37,16 @@ class Layout:
         return self.cache / "survey.json"
 
     @property
+    def outdated(self) -> Path:
+        """Holds a note of each map whose tables and figures are still those of an earlier one."""
+        return self.cache / "outdated"
+
+    @property
+    def unfinished_save(self) -> Path:
+        """Holds the settings that the viewer changed, until a run has reached its target."""
+        return self.cache / "saving.json"
+
+    @property
     def pixel_caches(self) -> Path:
         return self.cache / "pixels"
 

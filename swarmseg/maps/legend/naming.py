@@ -9,7 +9,7 @@ from swarmseg.core.errors import InputError
 from swarmseg.maps.legend.cover_colours import with_cover_colours
 from swarmseg.maps.legend.parts import Images, add_splits, keep_splits
 from swarmseg.maps.legend.renaming import carry_names
-from swarmseg.maps.legend.stored import LEGEND, RECORD, Named, model_code, read_named
+from swarmseg.maps.legend.stored import LEGEND, RECORD, Named, model_code, read_named, read_record
 from swarmseg.maps.legend.table import Edits
 from swarmseg.model.model import Model
 
@@ -61,7 +61,10 @@ def edit_legend(folder: Path, model: Model, edits: Edits) -> None:
     if model_code(named.model) != model_code(model):
         raise InputError(f"{folder / LEGEND} is for an earlier fit. Run again, and then edit it.")
     named = replace(named, model=model)
-    replace(named, table=named.table.edited(edits)).write_table(folder / LEGEND)
+    edited, last = replace(named, table=named.table.edited(edits)), read_record(folder)
+    if named.entries - edited.entries - (last.entries if last else set()):  # no run has seen them
+        named.keep_as_earlier(folder)
+    edited.write_table(folder / LEGEND)
 
 
 def _load(folder: Path, model: Model, images: Images) -> Named:

@@ -70,13 +70,16 @@ class Named:
         spare = self.entries | set(last.source if last and self.source else ())
         on_disk = _entries_in(folder, self.model)
         if last and last.entries - spare - on_disk:
-            kept = _earlier_folder(folder)
-            last.write_legend(kept)
-            _write_json(kept / MODEL, last.model.as_json())
+            last.keep_as_earlier(folder)
         if on_disk - spare:
             _set_aside(folder)
         self.write_legend(folder)
         self.model.save(folder / MODEL)
+
+    def keep_as_earlier(self, folder: Path) -> None:
+        kept = _earlier_folder(folder)
+        self.write_legend(kept)
+        _write_json(kept / MODEL, self.model.as_json())
 
     def write_table(self, path: Path) -> None:
         """Write the table alone. A file that already says the same is left as it was typed."""

@@ -82,6 +82,12 @@ class Engine:
     def stops_early(self) -> bool:
         return bool(self._workflow.dag_settings.until or self._workflow.dag_settings.omit_from)
 
+    @property
+    def ends_at_a_target(self) -> bool:
+        """Whether the job of `all` or `maps` will run last, as it does unless files are named."""
+        targets = set(self._workflow.dag_settings.targets) or {"all"}
+        return self._is_alone and not self.stops_early and bool(targets & {"all", "maps"})
+
     def lift_rate_limit(self) -> None:
         """The limit on jobs per second guards a cluster. Here it would delay the exit by 1 s."""
         if self._is_alone and self.local_cores:

@@ -61,7 +61,7 @@ class Launch:
         Receipt("", result=self._survey).save(self.layout.survey)
         plan.save(self.layout.plan)
         pass_on_to_jobs()
-        remember(self.layout, self.given)
+        remember(self.layout, self.given, plan)
 
     def job_command(self, uses_conda: bool) -> list[str]:
         """Return what runs a job with this very code, and with all else that can be imported."""

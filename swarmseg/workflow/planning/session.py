@@ -181,7 +181,8 @@ class Session:
         is_fused = not (engine.stops_early or engine.is_target("papers"))
         with _plain_errors():
             if engine.runs_jobs:
-                launch.start(forced=forced, is_fused=is_fused)
+                ends = engine.ends_at_a_target
+                launch.start(forced=forced, is_fused=is_fused, ends_at_a_target=ends)
                 engine.lift_rate_limit()
                 if self._base.resolve() != self.layout.root:
                     self._base.symlink_to(self.layout.root)

@@ -10,6 +10,7 @@ from swarmseg.core.files import write_csv
 from swarmseg.core.layout import PAPERS, REPORT, SKIPPED, Layout, done_file
 from swarmseg.core.progress import say
 from swarmseg.metrics.records import Skipped
+from swarmseg.workflow.results.outdated import discard_noted
 from swarmseg.workflow.results.plan import Plan
 from swarmseg.workflow.results.receipts import PRESENT, Receipt, digest
 
@@ -118,6 +119,12 @@ def close(layout: Layout, plan: Plan, name: str, quiet: bool) -> bool:
     outcome = Outcome.of(layout, plan, target.fallible)
     if name == "maps":
         outcome.write_skipped(layout, plan)
+    if name != "papers":
+        stages = {*target.fallible, target.last_stage}
+        done = (layout.root / done_file(stage, job) for stage in stages for job in plan.jobs[stage])
+        receipts = filter(None, map(Receipt.load, done))
+        discard_noted(layout, (file for receipt in receipts for file in receipt.files))
+        layout.unfinished_save.unlink(missing_ok=True)
     if not quiet:
         for line in [f"Results are in {layout.root / target.place}", *outcome.lines(plan, 20)]:
             say(line)

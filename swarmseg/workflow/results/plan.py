@@ -71,6 +71,7 @@ class Plan:
     jobs: dict[str, dict[str, Job]] = field(default_factory=dict)  # by stage and name
     forced: list[str] = field(default_factory=list)  # stages that must redo finished work
     is_fused: bool = False  # a refine job includes the work that only it waits for
+    ends_at_a_target: bool = False  # whose job discards what the run has outdated
     id: str = field(default_factory=lambda: uuid4().hex)  # a job refuses any plan but its own
 
     @property
@@ -151,8 +152,8 @@ class Plan:
         write_json(path, {each.name: getattr(self, each.name) for each in fields(self)})
 
     @classmethod
-    def load(cls, layout: Layout) -> "Plan":
-        plan = read_json(layout.plan)
+    def load(cls, layout: Layout, path: Path | None = None) -> "Plan":
+        plan = read_json(path or layout.plan)
         plan["steps"] = _steps(plan["steps"])
         for recipes in plan["recipes"].values():
             recipes[:] = [Recipe(_steps(steps), *others) for steps, *others in recipes]

@@ -1,28 +1,61 @@
-"""The last run's settings as they were given, so that it can be repeated from its folder alone."""
+"""Earlier commands: repeating the last from its folder alone, and finding the others' images."""
 
 import json
+import shlex
+import shutil
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import yaml
 
 from swarmseg.core.files import replacing
-from swarmseg.core.layout import Layout, done_file
+from swarmseg.core.layout import REPORT, Layout
 from swarmseg.workflow.results.plan import Plan
+from swarmseg.workflow.results.receipts import digest
 
-_GIVEN = "given.yaml"
+_GIVEN, _PLANS = "given.yaml", "plans"
 
 
-def remember(layout: Layout, given: Mapping[str, Any]) -> None:
+def remember(layout: Layout, given: Mapping[str, Any], plan: Plan) -> None:
+    """Keep the last command's settings as they were given, and the last plan of each dataset."""
     with replacing(layout.cache / _GIVEN) as partial:
         partial.write_text(yaml.safe_dump(json.loads(json.dumps(given, default=str))))
+    with replacing(layout.cache / _PLANS / digest(plan.settings["dataset"])) as partial:
+        shutil.copyfile(layout.plan, partial)
 
 
-def rerun_command(layout: Layout) -> tuple[list[str], Path]:
-    """The command, and the folder to start it in."""
-    target = "all" if any(layout.root.glob(done_file("evaluate", "*"))) else "maps"
-    options = ["--configfile", layout.cache / _GIVEN, "--out", layout.root, "--target", target]
+def earlier_plans(layout: Layout) -> Iterator[Plan]:
+    """Yield the last plan of each dataset that was mapped into this folder, the oldest first."""
+    for path in sorted((layout.cache / _PLANS).glob("[!.]*"), key=lambda x: x.stat().st_mtime_ns):
+        with suppress(KeyError, TypeError, ValueError):  # it is from another version
+            yield Plan.load(layout, path)
+
+
+def rerun_command(layout: Layout, changes: Mapping[str, str] = {}) -> tuple[list[str], Path]:
+    """Return the last command with these settings changed, and the folder to start it in."""
+    options = [*_pairs(changes), "--configfile", layout.cache / _GIVEN, "--out", layout.root]
+    options += ["--target", _target(layout, changes)]
     command = [sys.executable, "-P", "-m", "swarmseg", "run", *map(str, options)]
     return command, Path(Plan.load(layout).start_folder)
+
+
+def typed_command(layout: Layout, changes: Mapping[str, str]) -> str:
+    """Return the same command as a user would type it, in the folder where the last was given."""
+    given = yaml.safe_load((layout.cache / _GIVEN).read_bytes()) | dict(changes)
+    start = f"{Plan.load(layout).start_folder}/"
+    given.pop("results", None)
+    words = [*_pairs(given), "--out", str(layout.root)]
+    words += ["--target", "maps"] * (_target(layout, changes) == "maps")
+    short = (word.removeprefix(start).replace(f"={start}", "=", 1) for word in words)
+    return shlex.join(["swarmseg", "run", *short])
+
+
+def _pairs(settings: Mapping[str, Any]) -> list[str]:
+    return [f"{k}={v if isinstance(v, str) else json.dumps(v)}" for k, v in settings.items()]
+
+
+def _target(layout: Layout, changes: Mapping[str, str]) -> str:
+    return "all" if "truth" in changes or (layout.root / REPORT).exists() else "maps"

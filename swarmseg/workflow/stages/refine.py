@@ -8,6 +8,7 @@ from swarmseg.core.progress import say
 from swarmseg.core.run import Run
 from swarmseg.maps.legend import LEGEND, MODEL, legend_files, retire_legend
 from swarmseg.pipeline.writing import EXTRAS, write_labels
+from swarmseg.workflow.results.outdated import discard_outdated, note_outdated
 from swarmseg.workflow.results.receipts import stamps
 from swarmseg.workflow.stages.mapped import Mapped
 from swarmseg.workflow.stages.optimise import fit_and_publish
@@ -42,13 +43,14 @@ def _label(mapped: Mapped) -> Done:
 
 
 def _with_model(mapped: Mapped, folder: Path, labels: list[Path]) -> list[Path]:
-    """Put the model beside new labels, and discard all that described the earlier ones."""
+    """Put the model beside new labels, which outdate all that described the earlier ones."""
     if folder != mapped.model_folder:
         if retire_legend(folder):
             say(f"The legend of {mapped.image} is now {mapped.model_folder / LEGEND}.")
         mapped.class_map.model.save(folder / MODEL)
     written = [*labels, folder / MODEL]
-    mapped.work.discard_outdated(folder, written)
+    set_aside = note_outdated if mapped.work.plan.ends_at_a_target else discard_outdated
+    set_aside(mapped.work.layout, folder, written)
     return written
 
 

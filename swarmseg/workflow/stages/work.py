@@ -3,7 +3,6 @@
 import logging
 import shutil
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 from threading import Lock
 from types import SimpleNamespace
@@ -11,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from swarmseg.core.errors import DISK_FULL, DamagedCacheError, RunError, SwarmsegError
 from swarmseg.core.files import naming_a_full_disk
-from swarmseg.core.layout import METRICS, REPORT, TRACES, VOLUMES, Layout
+from swarmseg.core.layout import Layout
 from swarmseg.core.ownership import discard, discard_others, recorded
 from swarmseg.core.run import Run
 from swarmseg.workflow.results.outcome import Outcome
@@ -95,14 +94,6 @@ class Work:
     def version(self, name: str, image: str | None, run: Run | None) -> Stamp:
         """Changes whenever a step is done again."""
         return stamp(self._receipt_path(name, image, run))
-
-    def discard_outdated(self, folder: Path, new: Sequence[Path]) -> None:
-        """Discard what described a map that has been written anew, the report included."""
-        if discard_others(folder, keep=new):
-            discard_others(self.layout.root / "study")
-            for name in (REPORT, METRICS, TRACES, VOLUMES):
-                with suppress(FileNotFoundError):  # another job was quicker
-                    discard(self.layout.root / name)
 
     def model_folder(self, owner: str | None, run: Run) -> Path:
         return self.plan.model_folder(self.layout, owner, run)

@@ -35,7 +35,7 @@ def describe_image(results: Results, key: str) -> dict[str, Any]:
     }
     bands = results.bands_shown(key)
     return {
-        "name": results.name_of(key),
+        "name": results.find(key)[0],
         "version": results.version_of(key),
         "about": " · ".join(filter(None, about)),
         "width": info.width,

@@ -28,7 +28,10 @@ def describe_map(shown: ShownMap) -> dict[str, Any]:
         named = load_named(shown.legend_path.parent, shown.model)
         _ = named.legend  # refuses a row for a class that the map lacks
     except InputError as error:
-        named, restriction = Named.plain(shown.model), f"{error} Mend the file, then reload."
+        named, restriction = (
+            Named.plain(shown.model),
+            f"{error} Mend it; your edits are kept.",
+        )
     sizes = Sizes.of(record["classes"]) if record else _estimated_sizes(shown)
     return {
         "version": digest(stamp(shown.labels_path)),

@@ -24,7 +24,7 @@ from swarmseg.model.display import display_bands
 from swarmseg.model.model import Model
 from swarmseg.workflow.results.plan import Plan
 from swarmseg.workflow.results.receipts import digest, stamp
-from swarmseg.workflow.results.repeating import rerun_command
+from swarmseg.workflow.results.repeating import earlier_plans
 from swarmseg.workflow.stages.cached import SAMPLE, decoded, open_source, overview_of
 from swarmseg.workflow.stages.mapped import Mapped
 from swarmseg.workflow.stages.work import StepFailed, Work
@@ -53,8 +53,9 @@ class ShownMap:
 
     @property
     def record(self) -> MapRecord | None:
-        """There is none after `snakemake maps`."""
-        scored = self.labels_path.with_name("classes.csv").exists() and self._result("score")
+        """There is none after `snakemake maps`, or until a new map has been scored."""
+        table, labels = stamp(self.labels_path.with_name("classes.csv")), stamp(self.labels_path)
+        scored = table and labels and table[1] >= labels[1] and self._result("score")
         return scored["record"] if scored else None
 
     @property
@@ -110,55 +111,55 @@ class Results:
 
     def images(self) -> dict[str, str]:
         """The names of those that have a map, by their ids."""
-        names = self._current()[1]
-        return {key: name for key, name in names.items() if next(self._map_files(name), None)}
+        found = self._current()[1].items()
+        return {key: name for key, (name, _) in found if next(self._map_files(name), None)}
 
-    def name_of(self, key: str) -> str:
-        if name := self._current()[1].get(key):
-            return name
+    def find(self, key: str) -> tuple[str, Work]:
+        """Return an image's name, and the work of the last command that mapped it."""
+        if found := self._current()[1].get(key):
+            return found
         raise InputError("That image is no longer among the results. Reload the page.")
 
     def version_of(self, key: str) -> str:
         """Changes whenever the image is read anew."""
-        return digest(self.work.version("decode", self.name_of(key), None))
+        return digest(self.work.version("decode", self.find(key)[0], None))
 
     def bands_shown(self, key: str) -> list[int]:
-        step = self.work.plan.step("score", self.name_of(key), self.work.plan.runs[0])
+        name, work = self.find(key)
+        step = work.plan.step("score", name, work.plan.runs[0])
         return display_bands(self.image(key).info, step.settings.get("show_bands"))
 
     def runs(self, key: str) -> dict[str, bool]:
         """The names of an image's runs, and whether each is one of the last command's."""
-        name, info = self.name_of(key), self.image(key).info
+        (name, work), info = self.find(key), self.image(key).info
         on_disk = {path.parent.name: path for path in self._map_files(name)}
-        runs = {run.name: True for run in self.work.plan.runs if run.name in on_disk}
+        runs = {run.name: work is self.work for run in work.plan.runs if run.name in on_disk}
         for run in sorted(on_disk.keys() - runs.keys()):
             if open_written(on_disk[run], 1).grid.whole[2:] == (info.height, info.width):
                 runs[run] = False
         return runs
 
     def image(self, key: str) -> ImagePixels:
-        name = self.name_of(key)
+        name, work = self.find(key)
         with self._lock:
             # The sample is written last, so the cached pixels are whole if it is there.
             is_cached = (self.layout.pixels(name) / SAMPLE).exists()
-            return self._image(self.work, name, is_cached, self.version_of(key))
+            return self._image(work, name, is_cached, self.version_of(key))
 
     def map(self, key: str, run: str) -> ShownMap:
-        name = self.name_of(key)
+        name, work = self.find(key)
         labels = next((path for path in self._map_files(name) if path.parent.name == run), None)
         if not labels:
             raise InputError("That map is no longer among the results. Reload the page.")
         with self._lock:
-            return self._map(self.image(key), name, labels, str(stamp(labels)))
+            return self._map(work, self.image(key), name, labels, str(stamp(labels)))
 
-    def rerun_command(self) -> tuple[list[str], Path]:
-        return rerun_command(self.layout)
-
-    def _current(self) -> tuple[Work, dict[str, str]]:
+    def _current(self) -> tuple[Work, dict[str, tuple[str, Work]]]:
         with self._lock:
             return self._load(str(stamp(self.layout.plan)))
 
-    def _load_plan(self, _version: str) -> tuple[Work, dict[str, str]]:
+    def _load_plan(self, _version: str) -> tuple[Work, dict[str, tuple[str, Work]]]:
+        """Return the last command's work and, by id, each image with the work that mapped it."""
         try:
             plan = Plan.load(self.layout)
         except (KeyError, TypeError, ValueError):
@@ -166,7 +167,10 @@ class Results:
                 f"The results in {self.layout.root} are from another version of swarmseg. "
                 "Give the command that made them again."
             ) from None
-        return Work(plan, self.layout), {digest(name): name for name in plan.images}
+        works = [Work(each, self.layout) for each in (*earlier_plans(self.layout), plan)]
+        named = {name: work for work in works for name in work.plan.images}
+        last_first = sorted(named.items(), key=lambda item: item[1] is not works[-1])
+        return works[-1], {digest(name): (name, work) for name, work in last_first}
 
     def _map_files(self, image: str) -> Iterator[Path]:
         maps = self.layout.map(image, self.work.plan.runs[0]).parent
@@ -185,8 +189,10 @@ class Results:
 
         return ImagePixels(prepared.info, open_raster, overview_of(work, image, prepared.info))
 
-    def _open_map(self, image: ImagePixels, name: str, labels: Path, _version: str) -> ShownMap:
-        work, folder = self.work, labels.parent
+    def _open_map(
+        self, work: Work, image: ImagePixels, name: str, labels: Path, _version: str
+    ) -> ShownMap:
+        folder, is_last = labels.parent, work is self.work
         owner = work.plan.owner(name)
         run = next((run for run in work.plan.runs if run.name == folder.name), None)
         legend = work.model_folder(owner, run or work.plan.runs[0]).with_name(folder.name) / LEGEND
@@ -195,10 +201,11 @@ class Results:
             # If a mistake in the legend stopped the run, this is where it can be mended.
             with suppress(StepFailed, RunError):
                 mapped = Mapped(work, name, run)
-                return ShownMap(image, labels, legend, mapped.model, n_sharing, True, mapped)
+                return ShownMap(image, labels, legend, mapped.model, n_sharing, is_last, mapped)
         elif (folder / LEGEND).exists():
             legend = folder / LEGEND
-        return ShownMap(image, labels, legend, Model.load(folder / MODEL), n_sharing, bool(run))
+        model = Model.load(folder / MODEL)
+        return ShownMap(image, labels, legend, model, n_sharing, is_last and bool(run))
 
 
 def _size(info: RasterInfo) -> tuple[int, int, int]:

@@ -3,6 +3,7 @@
 import json
 import secrets
 from collections.abc import Callable
+from contextlib import suppress
 from threading import Lock
 from typing import Any
 
@@ -11,7 +12,9 @@ from tornado.ioloop import IOLoop
 from tornado.web import Application, HTTPError, RequestHandler
 
 from swarmseg.core.errors import InputError, SwarmsegError, explain
+from swarmseg.core.files import read_json, write_json
 from swarmseg.report.rendering import environment
+from swarmseg.workflow.results.repeating import rerun_command
 from swarmseg.workflow.stages.work import StepFailed
 from swarmseg.workflow.viewer.describing import describe_image, describe_place
 from swarmseg.workflow.viewer.legends import ConflictError, describe_map, save_legend
@@ -29,13 +32,27 @@ class Viewer(Application):
         # Other users can read a browser's command line, so that gets a token that works once.
         self.ticket: str | None = secrets.token_urlsafe(24)
         self.rerun: Rerun | None = None
-        self.saving = Lock()
+        self._saving = Lock()
         routes = [("/", Page), ("/legend", Save), ("/([a-z]+)", Question)]
         super().__init__(routes, default_handler_class=Guarded, log_function=lambda _: None)
 
     @property
     def is_running(self) -> bool:
         return bool(self.rerun and self.rerun.is_running)
+
+    def update_results(self, changes: dict[str, str], first: Callable[[], Any] = dict) -> None:
+        """Do `first`, and start the last command again with these settings changed."""
+        layout = self.results.layout
+        with self._saving:
+            if self.is_running:
+                raise InputError("The maps are being updated. Save again when that has ended.")
+            first()
+            write_json(layout.unfinished_save, changes)
+            self.rerun = Rerun(*rerun_command(layout, changes))
+
+    def finish_stopped_save(self) -> None:
+        with suppress(FileNotFoundError):
+            self.update_results(read_json(self.results.layout.unfinished_save))
 
 
 class Guarded(RequestHandler):
@@ -167,18 +184,13 @@ class Save(Guarded):
         await self.answer(self._save)
 
     def _save(self) -> None:
-        viewer = self.application
         try:
             sent = json.loads(self.request.body)
             version = sent["version"]
             edits = {int(number): dict(cells) for number, cells in sent["edits"].items()}
         except (AttributeError, KeyError, TypeError, ValueError):
             raise HTTPError(400) from None
-        with viewer.saving:
-            if viewer.is_running:
-                raise InputError("The maps are being updated. Save again when that has ended.")
-            save_legend(self.shown(), version, edits)
-            viewer.rerun = Rerun(*viewer.results.rerun_command())
+        self.application.update_results({}, lambda: save_legend(self.shown(), version, edits))
 
 
 def _whole(text: str) -> int:

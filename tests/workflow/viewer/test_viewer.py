@@ -2,14 +2,10 @@
 
 import csv
 import json
-import os
+import re
 import shutil
 import socket
-import subprocess
-import sys
-from http.client import HTTPConnection
-from subprocess import PIPE
-from urllib.parse import urlencode, urlsplit
+from urllib.parse import urlsplit
 
 import numpy as np
 import pytest
@@ -18,18 +14,18 @@ from PIL import ImageColor
 from playwright.sync_api import expect
 
 from swarmseg.workflow.results.receipts import Receipt
+from swarmseg.workflow.results.repeating import rerun_command
 from swarmseg.workflow.viewer.describing import describe_place
 from swarmseg.workflow.viewer.legends import describe_map, save_legend
 from swarmseg.workflow.viewer.results import Results
-from tests.browsers import LIT, at, chromium, colours_across, needs_chromium
+from tests.browsers import LIT, at, chromium, needs_chromium
 from tests.firefox import FIREFOX, firefox
 from tests.rasters import stripes
+from tests.viewers import RUN_SECONDS, SWARMSEG, drawn, fetch, opened, viewing
 from tests.workflows import UTM, Project, call, write_image
 
 SCENE = "<img src=x onerror=alert(1)> & é.tif"
 MARKUP = '=<b id="x">wet</b>, "land"'
-SWARMSEG = [sys.executable, "-m", "swarmseg"]
-RUN_SECONDS = 180
 
 
 @pytest.fixture(scope="module")
@@ -53,13 +49,8 @@ def project(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def addresses(project):
-    """The one that is printed, and the one that the user's browser is started with."""
-    command, environment = [*SWARMSEG, "view", project.results], os.environ | {"BROWSER": "echo"}
-    with subprocess.Popen(command, stdout=PIPE, stderr=PIPE, text=True, env=environment) as viewer:
-        yield [viewer.stdout.readline().strip() for _ in range(2)]
-        viewer.terminate()
-        assert "Traceback" not in viewer.communicate()[1]
-    assert viewer.returncode == 0
+    with viewing(project.results) as both:
+        yield both
 
 
 @pytest.fixture
@@ -75,22 +66,8 @@ def browser():
 
 @pytest.fixture
 def page(browser, address):
-    """It must ask no other site for anything, and raise no error."""
-    page, faults, site = browser.new_page(), [], address.partition("?")[0]
-    page.on("request", lambda request: request.url.startswith(site) or faults.append(request.url))
-    page.on("pageerror", lambda error: faults.append(error))
-    page.on("dialog", lambda dialog: faults.append(dialog.message))
-    page.goto(address)
-    yield page
-    page.close()
-    assert faults == []
-
-
-def drawn(page, side):
-    """The colours across a pane, once its tiles have come."""
-    page.wait_for_timeout(100)
-    expect(page.locator('.view[aria-busy="true"]')).to_have_count(0, timeout=30_000)
-    return colours_across(page.locator(f".{side} .view"), (0.17, 0.42, 0.83))
+    with opened(browser, address) as page:
+        yield page
 
 
 def rows_of(path):
@@ -100,16 +77,6 @@ def rows_of(path):
 
 def colours_in(legend):
     return [ImageColor.getrgb(row["colour"]) for row in rows_of(legend).values()]
-
-
-def fetch(address, path="/", body=None, headers=(), **query):
-    url = urlsplit(address)
-    query = {"token": url.query.removeprefix("token=")} | query
-    connection = HTTPConnection(url.hostname, url.port)
-    method, content = ("GET", None) if body is None else ("POST", json.dumps(body))
-    connection.request(method, f"{path}?{urlencode(query)}", content, dict(headers))
-    response = connection.getresponse()
-    return response.status, response.read()
 
 
 def scene_query(address, run="memetic_k3_seed0"):
@@ -124,7 +91,13 @@ def test_a_class_is_found_named_merged_and_split(page, project):
     assert drawn(page, "map") == colours
     view = page.locator(".picture .view")
     view.click(position=at(view, 0.1))
-    expect(page.get_by_label("Name of class 1")).to_be_focused()
+    expect(page.locator("#classes .found")).to_have_count(1)
+    for key, scale in (("+", "zoomed"), ("-", "^((?!zoomed).)*$")):
+        page.keyboard.press(key)
+        expect(page.locator("#panes")).to_have_class(re.compile(scale))
+    page.keyboard.type("sea")
+    expect(page.get_by_label("Name of class 1")).to_have_value("sea")
+    page.keyboard.press("Control+a")
     page.keyboard.type(MARKUP)
     expect(page.locator("#place")).to_contain_text(f"{MARKUP} · confidence 100.0%", timeout=60_000)
     page.get_by_label("Colour of class 1").fill("#0050c8")
@@ -134,7 +107,7 @@ def test_a_class_is_found_named_merged_and_split(page, project):
     page.get_by_label("Split into").select_option("2 classes")
     assert drawn(page, "map") == [(0, 80, 200), (0, 80, 200), colours[2]]
 
-    page.keyboard.press("Control+s")
+    page.keyboard.press("Control+S")  # as with Caps Lock
     expect(page.get_by_role("progressbar")).to_be_visible()
     expect(page.locator("#status")).to_contain_text("up to date", timeout=1000 * RUN_SECONDS)
     expected = np.where(before == 2, 1, before)
@@ -161,6 +134,8 @@ def test_runs_bands_and_single_pixels_are_reached_by_keyboard(page, project):
     expect(page.get_by_label("Name of class 2")).to_be_disabled()
     page.get_by_label("Light up class 2").press("Enter")
     assert drawn(page, "map")[2] == LIT != drawn(page, "map")[0]
+    page.keyboard.press("Escape")
+    assert LIT not in drawn(page, "map")
 
     view = page.get_by_role("application")
     for key in ["+", "+", "Shift+ArrowRight", "Shift+ArrowUp", "Enter"]:
@@ -178,6 +153,7 @@ def test_runs_bands_and_single_pixels_are_reached_by_keyboard(page, project):
     assert all(red == green == blue for red, green, blue in drawn(page, "picture"))
     page.get_by_label("Compare with").select_option("memetic_k2_seed0")
     expect(page.locator("#place")).to_contain_text("On the left")
+    expect(page.locator("#beside-key li")).to_have_text(["class 1", "class 2"])
     first, second = colours_in(project.folder_of(SCENE, "memetic_k2_seed0") / "legend.csv")
     assert drawn(page, "picture")[::2] == [first, second]
     page.wait_for_url("**beside=memetic_k2**")
@@ -188,6 +164,7 @@ def test_runs_bands_and_single_pixels_are_reached_by_keyboard(page, project):
 @needs_chromium
 def test_a_volume_is_stepped_through_on_a_phone(page, project):
     page.set_viewport_size({"width": 360, "height": 740})
+    page.reload()
     page.get_by_label("Image", exact=True).select_option("stack.tif")
     expect(page.locator(".slices")).to_have_text("Slice 2 of 3")
     dark, middle, bright = colours_in(project.folder_of("stack.tif") / "legend.csv")
@@ -211,6 +188,40 @@ def test_a_legend_that_changed_on_disk_is_not_overwritten(page, project):
     assert legend.read_bytes() == theirs
     expect(page.get_by_label("Name of class 1")).to_have_value("mine")
     expect(page.get_by_label("Name of class 2")).to_have_value("theirs")
+
+    page.wait_for_url("**slice=1**")
+    legend.write_bytes(theirs.replace(b"\n1,", b"\nl,"))
+    page.reload()
+    expect(page.locator("#restriction")).to_contain_text("must be a whole number")
+    legend.write_bytes(theirs.replace(b"class 1", b"other"))
+    page.reload()
+    expect(page.get_by_label("Name of class 1")).to_have_value("mine")
+    expect(page.locator(".offer")).to_contain_text("name is now “other”")
+    page.get_by_role("button", name="Use that").click()
+    expect(page.get_by_label("Name of class 1")).to_have_value("other")
+    expect(page.get_by_role("button", name="Save")).to_be_enabled()
+
+
+@needs_chromium
+def test_a_name_that_another_class_has_offers_a_merge(page):
+    page.get_by_label("Image", exact=True).select_option("stack.tif")
+    expect(page.locator("#unit")).to_have_text("share")
+    page.get_by_label("Name of class 1").fill("built-up")
+    page.get_by_label("Name of class 3").fill("Built-up")
+    page.get_by_role("button", name="Merge them").click()
+    expect(page.locator(".merged .fate")).to_have_text("merged into built-up")
+    expect(page.locator(".offer")).to_have_count(0)
+
+
+@needs_chromium
+@pytest.mark.parametrize(("width", "height"), [(820, 1180), (1024, 768)])
+def test_a_tablet_has_room_for_names_and_fills_its_pane(browser, address, width, height):
+    with browser.new_context(viewport={"width": width, "height": height}, has_touch=True) as tablet:
+        page = tablet.new_page()
+        page.goto(address)
+        assert page.get_by_label("Name of class 1").bounding_box()["width"] > 180
+        box = page.locator(".map .view").bounding_box()
+        assert min(box["width"], box["height"]) ** 2 > 0.6 * box["width"] * box["height"]
 
 
 @pytest.mark.skipif(not FIREFOX, reason="needs Firefox on the PATH")
@@ -284,7 +295,7 @@ def test_maps_alone_can_be_viewed_wherever_their_folder_is_moved(project):
     assert sizes == np.bincount(project.labels(SCENE, "memetic_k2_seed0").ravel())[1:].tolist()
     assert describe_place(shown, 0, 0)["location"].endswith("longitude 3.00006")
     assert shown.memberships(0, 31)[1] > 0.8
-    assert str(project.folder / "moved") in results.rerun_command()[0]
+    assert str(project.folder / "moved") in rerun_command(results.layout)[0]
 
 
 def test_a_map_stays_editable_after_its_legend_stopped_the_run(project, tmp_path):
@@ -307,6 +318,16 @@ def test_a_merge_by_name_follows_a_class_that_is_renamed_here(project, tmp_path)
     save_legend(shown, describe_map(shown)["legend_version"], {1: {"name": "Lake"}})
     first, second = describe_map(shown)["classes"]
     assert (first["name"], second["merge_into"]) == ("Lake", "1")
+
+
+def test_a_cell_that_was_typed_on_disk_is_kept_when_the_viewer_replaces_it(project, tmp_path):
+    shutil.copytree(project.folder / "moved", tmp_path / "out")
+    results = Results(tmp_path / "out")
+    shown = results.map(next(iter(results.images())), "memetic_k2_seed0")
+    shown.legend_path.write_text("class,name\n1,theirs\n")
+    save_legend(shown, describe_map(shown)["legend_version"], {1: {"name": "mine"}})
+    assert rows_of(shown.legend_path)[1]["name"] == "mine"
+    assert rows_of(shown.legend_path.parent / "earlier-1" / "legend.csv")[1]["name"] == "theirs"
 
 
 def test_a_wrong_folder_or_a_busy_port_is_explained(project):

@@ -1,13 +1,15 @@
 // A map's legend with the edits that are not saved yet.
 
 class Draft {
-  // `edits` are cells by class and column, as legend.csv would hold them.
-  constructor(map, edits = {}) {
-    this.map = map;
-    this.edits = {};
-    for (const [number, cells] of Object.entries(edits)) {
-      for (const [column, text] of Object.entries(cells)) if (map.classes[number - 1]) this.set(number, column, text);
+  // `edits` are cells by class and column, as legend.csv would hold them. The browser keeps them
+  // under `key`, with the cells that they replaced, so that they outlast a reload or a restart.
+  constructor(map, key = null) {
+    Object.assign(this, { map, key, edits: {}, replaced: {} });
+    const kept = key && JSON.parse(localStorage.getItem(key));
+    for (const [number, cells] of Object.entries(kept?.edits ?? {})) {
+      for (const [column, text] of Object.entries(cells)) if (map.classes[number - 1]) this.put(number, column, text);
     }
+    this.replaced = kept?.replaced ?? {};
   }
 
   get numbers() {
@@ -23,6 +25,30 @@ class Draft {
   }
 
   set(number, column, text) {
+    this.put(number, column, text);
+    this.replaced[number] = { ...this.replaced[number], [column]: this.map.classes[number - 1][column] };
+    localStorage.setItem(this.key, JSON.stringify({ edits: this.edits, replaced: this.replaced }));
+  }
+
+  forget() {
+    localStorage.removeItem(this.key);
+  }
+
+  // The edited columns of a class that have been changed on disk too.
+  clashes(number) {
+    const isChanged = (column) => this.replaced[number][column] !== this.map.classes[number - 1][column];
+    return this.map.restriction ? [] : Object.keys(this.edits[number] ?? {}).filter(isChanged);
+  }
+
+  // The class that had this one's name first.
+  namesake(number) {
+    const isAlike = (other) => this.target(other) === other && this.name(other).toLowerCase() === this.name(number).toLowerCase();
+    const alike = this.numbers.filter(isAlike);
+    const first = alike.find((other) => !this.edits[other]?.name) ?? alike[0];
+    return alike.includes(number) && first !== number ? first : null;
+  }
+
+  put(number, column, text) {
     const cells = { ...this.edits[number], [column]: text };
     if (text === this.map.classes[number - 1][column]) delete cells[column];
     this.edits[number] = cells;

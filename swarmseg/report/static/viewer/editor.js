@@ -82,13 +82,25 @@ class Editor {
     this.onChange();
   }
 
-  // Marks the row of the class at a picked place. A class without a name can be typed in at once.
-  find(label, wantsTyping) {
+  // Marks the row of the class at a picked place.
+  find(label) {
     const number = this.rows.has(label) ? this.draft.target(label) : null;
     for (const [other, { item }] of this.rows) item.classList.toggle("found", other === number);
-    const row = this.rows.get(number);
-    row?.item.scrollIntoView({ block: "nearest" });
-    if (row && wantsTyping && this.draft.name(number) === `class ${number}`) row.name.focus();
+    this.found = this.rows.get(number);
+    this.found?.item.scrollIntoView({ block: "nearest" });
+  }
+
+  // On the pictures, a letter starts to name the picked class if it has no name, and F2 renames it.
+  onKey({ key }) {
+    const name = this.found?.name;
+    if (name && (key === "F2" || (/^\p{L}$/u.test(key) && [name.placeholder, ""].includes(name.value)))) name.focus();
+  }
+
+  // What Escape undoes.
+  relax() {
+    this.list.querySelector(".more")?.remove();
+    this.find(null);
+    this.light(null);
   }
 
   update() {
@@ -111,11 +123,29 @@ class Editor {
       row.opener.disabled = Boolean(restriction);
       row.opener.setAttribute("aria-expanded", Boolean(row.item.querySelector(".more")));
       row.light.setAttribute("aria-pressed", this.lit === number);
-      row.fate.textContent = this.fateOf(number);
+      row.fate.replaceChildren(this.fateOf(number), ...this.offersFor(number));
     }
     for (const option of this.list.querySelectorAll('[name="merge_into"] option:not([value=""])')) {
       option.text = `${option.value}: ${draft.name(Number(option.value))}`;
     }
+  }
+
+  offersFor(number) {
+    const { draft } = this;
+    const offer = (text, action, column, value) => {
+      const onclick = () => {
+        this.rows.get(number).name.value = column === "name" ? value : draft.cell(number, "name");
+        this.edit(number, column, value);
+        this.rows.get(number).opener.focus();
+      };
+      return element("p", { className: "offer" }, text, " ", element("button", { onclick }, action));
+    };
+    const offers = draft.clashes(number).map((column) => {
+      const theirs = draft.map.classes[number - 1][column];
+      return offer(`In legend.csv, ${column} is now “${theirs}”.`, "Use that", column, theirs);
+    });
+    const namesake = !draft.map.restriction && draft.namesake(number);
+    return namesake ? [...offers, offer(`Class ${namesake} has this name too.`, "Merge them", "merge_into", `${namesake}`)] : offers;
   }
 
   fateOf(number) {

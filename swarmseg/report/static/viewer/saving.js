@@ -9,9 +9,12 @@ class Saving {
     this.isBusy = false;
     [this.button, this.discard, this.status, this.bar] = ["save", "discard", "status", "progress"].map((id) => document.getElementById(id));
     this.button.onclick = () => this.save();
-    this.discard.onclick = () => viewer.attempt(viewer.loadMap({}));
+    this.discard.onclick = () => {
+      viewer.draft.forget();
+      viewer.attempt(viewer.loadMap());
+    };
     addEventListener("keydown", (event) => {
-      if (event.key !== "s" || !(event.ctrlKey || event.metaKey)) return;
+      if (event.key?.toLowerCase() !== "s" || !(event.ctrlKey || event.metaKey)) return;
       event.preventDefault();
       this.button.click();
     });
@@ -41,10 +44,11 @@ class Saving {
     this.setBusy(true);
     try {
       await ask("legend", viewer.query, { version: map.legend_version, edits });
+      viewer.draft.forget();
       await this.follow();
     } catch (error) {
       this.setBusy(false);
-      if (error.status === CONFLICT) await viewer.attempt(viewer.loadMap(edits));
+      if (error.status === CONFLICT) await viewer.attempt(viewer.loadMap());
       this.say([error.message], true);
     }
     if (document.activeElement !== document.body) return;
@@ -64,7 +68,7 @@ class Saving {
     } finally {
       this.setBusy(false);
     }
-    await this.viewer.loadMap({});
+    await this.viewer.loadMap();
     const isDone = !this.viewer.draft.map.is_outdated;
     let outcome = isDone ? "Saved. The map is up to date." : "The legend is saved, but the map could not be updated.";
     if (isDone && progress.has_failed) outcome += " But the run had a problem:";

@@ -17,23 +17,28 @@ class Viewer {
     this.panes = new Panes(document.getElementById("panes"), new Camera(1, 1), {
       isGreedy: true,
       onDraw: (frame) => this.draw(frame),
-      onPick: (_, event) => this.attempt(this.look(event.pointerType === "mouse")),
+      onPick: () => this.attempt(this.look()),
     });
     [this.left, this.right] = this.panes.views.map((view) => new TileCanvas(view, this.panes.redraw));
     this.place = new Place(this.panes.tools.appendChild(element("output", { className: "told" })));
-    this.panes.setSwiping(innerWidth < 900);
     this.loads = 0;
 
     const { image, run, beside } = this.menus;
-    const leaving = (menu, load) => () => {
-      if (!this.draft?.changes || confirm("Discard the unsaved changes to this legend?")) this.attempt(load());
-      else menu.value = this.query[menu.id];
-    };
-    image.onchange = leaving(image, () => this.loadImage({ image: image.value, run: run.value }));
-    run.onchange = leaving(run, () => this.loadMap({}));
+    image.onchange = () => this.attempt(this.loadImage({ image: image.value, run: run.value }));
+    run.onchange = () => this.attempt(this.loadMap());
     beside.onchange = () => this.attempt(this.loadBeside());
     // The legend may have been edited, or the workflow run, in another window.
     addEventListener("focus", () => this.attempt(this.catchUp()));
+    addEventListener("keydown", (event) => this.draft && this.onKey(event), { capture: true });
+  }
+
+  onKey(event) {
+    if (event.key === "Escape" && !document.querySelector(".menu[open]")) {
+      this.panes.views[1].focus();
+      this.panes.camera.set({ mark: null });
+      this.place.forget();
+      this.editor.relax();
+    } else if (event.target.matches(".view") && !event.ctrlKey && !event.metaKey) this.editor.onKey(event);
   }
 
   attempt(work) {
@@ -76,17 +81,25 @@ class Viewer {
     this.left.source = this.right.source = this.editor.lit = null;
     this.place.forget();
     this.panes.follow(camera);
-    await this.loadMap({});
+    if (!this.opened) this.panes.setSwiping(this.wouldWasteRoom());
+    await this.loadMap();
   }
 
-  // Fetches the chosen run's legend, and lays these edits over it.
-  async loadMap(edits) {
+  // Whether a small screen's panes, side by side, would be half empty.
+  wouldWasteRoom() {
+    const { root, size, camera } = this.panes;
+    const shape = camera.width / (camera.height * camera.aspect);
+    return innerWidth < 1200 && root.clientWidth / 2 / shape < 0.75 * size.height;
+  }
+
+  // Fetches the chosen run's legend, and lays the unsaved edits over it.
+  async loadMap() {
     const query = { image: this.menus.image.value, run: this.menus.run.value };
     const load = ++this.loads;
     const map = await ask("map", query);
     if (load !== this.loads) return;
     const hasSameClasses = map.model === this.draft?.map.model;
-    Object.assign(this, { query, draft: new Draft(map, hasSameClasses ? edits : {}) });
+    Object.assign(this, { query, draft: new Draft(map, `${query.image} ${query.run} ${map.model}`) });
     if (!hasSameClasses) this.editor.lit = null;
     this.editor.show(this.draft);
     document.getElementById("unit").textContent = { ha: "hectares", ml: "millilitres" }[map.unit] ?? map.unit ?? "share";
@@ -103,6 +116,8 @@ class Viewer {
     const map = run && (await ask("map", { ...this.query, run }));
     if (run !== this.menus.beside.value) return;
     this.besideDraft = map ? new Draft(map) : null;
+    const shown = this.besideDraft?.numbers.filter((number) => this.besideDraft.target(number) === number) ?? [];
+    document.getElementById("beside-key").replaceChildren(...shown.map((number) => element("li", {}, ...this.besideDraft.describe(number))));
     this.menus.bands.hidden = Boolean(map) || this.image.band_names.length < 2;
     this.refresh();
     await this.look();
@@ -110,14 +125,14 @@ class Viewer {
 
   async catchUp() {
     const { draft } = this;
-    if (!draft || draft.changes || this.saving.isBusy) return;
+    if (!draft || this.saving.isBusy) return;
     const [image, map] = await Promise.all([ask("image", this.query), ask("map", this.query)]);
-    if (this.draft !== draft || draft.changes || this.saving.isBusy) return;
+    if (this.draft !== draft || this.saving.isBusy) return;
     if (JSON.stringify(image) !== JSON.stringify(this.image)) await this.loadImage(remembered());
-    else if (JSON.stringify(map) !== JSON.stringify(draft.map)) await this.loadMap({});
+    else if (JSON.stringify(map) !== JSON.stringify(draft.map)) await this.loadMap();
   }
 
-  async look(wantsTyping = false) {
+  async look() {
     const { mark } = this.panes.camera;
     if (!mark) return;
     const query = { ...this.query, slice: this.slice, row: mark.y, column: mark.x };
@@ -125,7 +140,7 @@ class Viewer {
     const label = await this.place.look(query, this.menus.beside.value, show);
     if (label === undefined) return;
     show();
-    this.editor.find(label, wantsTyping);
+    this.editor.find(label);
   }
 
   change(choices) {
