@@ -165,6 +165,7 @@ def test_runs_bands_and_single_pixels_are_reached_by_keyboard(page, project):
 def test_a_volume_is_stepped_through_on_a_phone(page, project):
     page.set_viewport_size({"width": 360, "height": 740})
     page.reload()
+    page.get_by_role("button", name="Swipe", pressed=True).click()
     page.get_by_label("Image", exact=True).select_option("stack.tif")
     expect(page.locator(".slices")).to_have_text("Slice 2 of 3")
     dark, middle, bright = colours_in(project.folder_of("stack.tif") / "legend.csv")

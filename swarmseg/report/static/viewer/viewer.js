@@ -81,7 +81,7 @@ class Viewer {
     this.left.source = this.right.source = this.editor.lit = null;
     this.place.forget();
     this.panes.follow(camera);
-    if (!this.opened) this.panes.setSwiping(this.wouldWasteRoom());
+    if (!this.loads) this.panes.setSwiping(this.wouldWasteRoom());
     await this.loadMap();
   }
 
