@@ -32,7 +32,7 @@ def test_the_objective_is_in_z_scores_for_a_multiband_image(image):
 
 def test_nan_and_infinity_spoil_no_centre():
     pixels, classes = stripes([40, 200], dtype=np.float32)
-    pixels[1, 0, 0], pixels[2, 5, 30], classes[0, 0], classes[5, 30] = np.nan, np.inf, 0, 0
+    pixels[1, 0, 0], pixels[:, 5, 30], classes[5, 30] = np.nan, np.inf, 0
     np.testing.assert_array_equal(segment(pixels, clusters=2, band_axis="first").labels, classes)
 
 

@@ -52,6 +52,16 @@ def test_a_flat_margin_is_fill_and_the_same_value_inside_is_data(tmp_path, margi
     assert read(path, nodata="none").valid.all()
 
 
+def test_a_margin_is_traced_through_the_windows_of_a_large_scene(tmp_path):
+    rows, columns = np.ogrid[:2300, :2100]
+    margin = abs(rows - 1150) + abs(columns - 1050) > 1200
+    pixels = np.where(margin, 255, (rows + columns) % 256).astype(np.uint8)
+    valid = read(write(tmp_path / "a.tif", pixels, tiled=True)).valid
+    assert not valid[margin].any()
+    assert valid[abs(rows - 1150) + abs(columns - 1050) < 600].all()
+    assert valid[pixels != 255].all()
+
+
 def test_a_file_that_states_its_nodata_has_no_other_margin(tmp_path):
     assert read(write(tmp_path / "a.tif", covers(7, FRAME), nodata=9)).valid.all()
 

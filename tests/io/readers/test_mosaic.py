@@ -89,6 +89,18 @@ def test_an_area_across_two_crss_is_filled_to_its_edge(tmp_path):
     assert not any("beyond" in note or "missed" in note for note in info.notes)
 
 
+def test_an_area_that_lies_mostly_in_the_warped_scene_changes_no_pixel(tmp_path):
+    _in_the_next_zone(tmp_path / "scenes" / "a.tif")
+    write_scene(tmp_path / "scenes" / "b.tif", PIXELS)
+    _, pixels, valid = read_all(tmp_path / "scenes", mosaic=True)
+    shape = shapely.Point(800, 300).buffer(110)
+    area = write_boundary(tmp_path / "a.gpkg", [shape], UTM["crs"])
+    _, cut, cut_valid = read_all(tmp_path / "scenes", mosaic=True, area=area)
+    np.testing.assert_array_equal(
+        cut[:, cut_valid], pixels[:, valid & centres_in(shape, *valid.shape)]
+    )
+
+
 def test_scenes_far_apart_keep_their_own_maps_and_share_a_model(tmp_path):
     for name, left in {"a": 0, "b": 20, "far": 5000}.items():
         write_scene(tmp_path / f"{name}.tif", noise(20, 20), left=left)

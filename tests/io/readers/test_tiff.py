@@ -110,7 +110,7 @@ def test_any_window_of_any_bands_is_that_part_of_the_image(tmp_path_factory, dat
     top, left = data.draw(st.integers(0, 39)), data.draw(st.integers(0, 49))
     size = data.draw(st.integers(1, 40 - top)), data.draw(st.integers(1, 50 - left))
     window = Window(top, left, *size)
-    tile = open_file(path, bands=[band + 1 for band in bands]).read(window)
+    tile = open_file(path, bands=[band + 1 for band in bands], gaps="drop").read(window)
     expected = pixels[bands][:, *window.slices]
     np.testing.assert_array_equal(tile.pixels, expected)
     np.testing.assert_array_equal(tile.valid, (expected != 7).all(axis=0))

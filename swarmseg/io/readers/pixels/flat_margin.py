@@ -15,7 +15,8 @@ from swarmseg.core.tiles import Grid, Window
 from swarmseg.io.readers.decoder import Decoded, Decoder, Header
 
 FEWEST_LEVELS = 16  # of measurements; fewer are codes or a drawing
-_MOST_BREAKS = 16  # along a slice's edge; noise that is clipped to one value has more
+# Along a slice's edge, in all or for each pixel. Noise that is clipped to one value has more.
+_FEW_BREAKS, _FEW_BREAKS_A_PIXEL = 16, 0.01
 
 
 class InsideMargin(Decoder):
@@ -44,7 +45,8 @@ class InsideMargin(Decoder):
     def surrounds_data(self) -> bool:
         """Whether it takes most of the edge, in a few stretches, and measurements lie inside."""
         edge = np.concatenate([*self._across, *self._down], axis=1) > 0
-        is_whole = np.diff(edge).sum(axis=1).mean() <= _MOST_BREAKS
+        few = max(_FEW_BREAKS, _FEW_BREAKS_A_PIXEL * edge.shape[1])
+        is_whole = np.diff(edge).sum(axis=1).mean() <= few
         return bool(edge.mean() > 0.5 and is_whole and len(self._levels) > FEWEST_LEVELS)
 
     def read(self, window: Window, bands: list[int]) -> Decoded:
