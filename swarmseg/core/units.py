@@ -9,5 +9,7 @@ def volume_unit(total_ml: float) -> tuple[str, float]:
 
 
 def area_unit(total_m2: float) -> tuple[str, float]:
-    """The unit that suits a satellite's or a drone's map, and how many of it a square metre has."""
+    """The unit that suits a scene, a garden or a slide, and how many of it a square metre has."""
+    if 0 < total_m2 < 0.01:
+        return ("mm²", 1e6) if total_m2 >= 1e-6 else ("µm²", 1e12)
     return ("ha", 1e-4) if total_m2 >= 50_000 else ("m²", 1)

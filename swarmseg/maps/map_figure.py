@@ -261,9 +261,9 @@ def _draw_legend(axes: Axes, legend: Legend, entries: Sequence[Entry], title: st
 
 
 def _area(square_metres: float, total_m2: float) -> str:
-    unit, factor = area_unit(total_m2 if square_metres >= 1000 else 0)
+    unit, factor = area_unit(total_m2 if square_metres >= 1000 else min(total_m2, 1))
     size = square_metres * factor
-    return f"{size:,.{(size < 100) + (size < 10)}f} {unit}" if size >= 0.1 else f"{size:.2g} m²"
+    return f"{size:,.{(size < 100) + (size < 10)}f} {unit}" if size >= 0.1 else f"{size:.2g} {unit}"
 
 
 def _draw_margin(axes: Axes, wkt: str) -> None:

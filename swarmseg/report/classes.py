@@ -30,7 +30,7 @@ class Sizes(NamedTuple):
     @property
     def per_hectare(self) -> float | None:
         """How many of the unit a hectare has, if it is one of area."""
-        return {"ha": 1, "m²": 1e4}.get(self.unit)
+        return {"ha": 1, "m²": 1e4, "mm²": 1e10, "µm²": 1e16}.get(self.unit)
 
     @property
     def total(self) -> float:

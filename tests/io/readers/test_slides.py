@@ -5,6 +5,7 @@ import pytest
 import tifffile
 
 from swarmseg import segment
+from swarmseg.core.units import area_unit
 from tests.io.readers.helpers import images_in, noise, open_file, read
 
 CHANNELS = ["DAPI", "Opal 520", "Opal 570"]
@@ -56,6 +57,7 @@ def test_a_slide_keeps_its_scale_in_areas_and_in_its_map(tmp_path, options):
     tifffile.imwrite(tmp_path / "a.tif", pixels, **options)
     result = segment(tmp_path / "a.tif", clusters=2, preset="none")
     assert sum(row["area_m2"] for row in result.classes) * 1e12 == pytest.approx(600 * 0.5 * 0.25)
+    assert area_unit(sum(row["area_m2"] for row in result.classes)) == ("µm²", 1e12)
     result.save(tmp_path / "map")
     with tifffile.TiffFile(tmp_path / "map" / "labels.tif") as tiff:
         assert tiff.pages.first.get_resolution(tifffile.RESUNIT.CENTIMETER) == pytest.approx(
