@@ -147,8 +147,9 @@ def _faulty(rng):
     return pixels
 
 
-@pytest.mark.parametrize("seed", range(12))
-def test_area_tile_and_the_order_of_files_change_no_value_or_validity(tmp_path, seed):
+@pytest.mark.parametrize("seed", range(18))
+def test_area_tile_and_the_order_of_files_change_no_value_or_validity(tmp_path, monkeypatch, seed):
+    monkeypatch.setattr("swarmseg.io.readers.pixels.gaps._SAMPLE", 200)  # for speed
     rng = np.random.default_rng(seed)
     join = [{}, {"mosaic": True}, {"stack": "all"}][seed % 3]
     first = _faulty(rng)
