@@ -39,9 +39,10 @@ class Baseline:
         """Return the baseline and the labels of (n_bands, n) values in the image's own units."""
         # In their own type, for which the kernels are compiled already.
         scaled = scaling.transform(_pointwise_features(values, info, settings))
-        values, k = values.astype(np.float64, copy=False), len(classifier.centres)
-        labels = classifier.label_values(scaled).astype(np.intp) - 1
-        distances = np.sqrt(np.square(scaled - classifier.centres.T[:, labels]).sum(axis=0))
+        values, k = values.astype(np.float64, copy=False), len(classifier.numbers)
+        numbers = classifier.label_values(scaled).astype(np.intp)
+        labels = classifier.numbers.searchsorted(numbers)
+        distances = np.sqrt(np.square(scaled - classifier.centres.T[:, numbers - 1]).sum(axis=0))
         sizes, order = np.bincount(labels, minlength=k), np.lexsort([distances, labels])
         means = [
             values[:, members[: int(np.ceil(_KEPT * len(members)))]].mean(axis=1)

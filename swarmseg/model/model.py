@@ -1,6 +1,6 @@
 """A fitted model, and its stored form `model.json`."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +12,7 @@ from swarmseg.core.raster import Raster
 from swarmseg.model import classifiers, features
 from swarmseg.model.bands import Bands, with_reading_of_format
 from swarmseg.model.baseline import Baseline
+from swarmseg.model.classifiers.base import by_number
 from swarmseg.model.features.calibration import Calibration
 from swarmseg.model.features.derived import Rescaled
 
@@ -25,7 +26,7 @@ FORMAT = 3
 class Model:
     method: str
     seed: int
-    centres: np.ndarray  # (k, n_bands) in the image's own units, darkest first
+    centres: np.ndarray  # (last number, n_bands) in the image's own units; clusters darkest first
     scaling: features.Scaling
     classifier: classifiers.Classifier  # in the units of `space`
     bands: Bands
@@ -34,6 +35,12 @@ class Model:
     version: str
     baseline: Baseline | None = None  # of the classes before any split
     calibration: Calibration | None = None  # from `adapt`
+    names: list[str] = field(default_factory=list)  # of the classes that labels taught
+
+    @property
+    def taught_names(self) -> dict[int, str]:
+        """The names that labels gave, by class number. A model of clusters has none."""
+        return dict(zip(self.classifier.numbers.tolist(), self.names, strict=False))
 
     def space(self, raster: Raster, settings: "Settings") -> Raster:
         """The image as the model sees it: its features, scaled."""
@@ -44,10 +51,12 @@ class Model:
         return self.scaling.apply(features.derive(raster, settings))
 
     def as_json(self) -> dict[str, Any]:
+        kept = self.classifier.numbers - 1
         return {
             "format": FORMAT,
             **vars(self),
-            "centres": self.centres.tolist(),
+            "centres": self.centres[kept].tolist(),
+            "colours": [self.colours[index] for index in kept],
             "scaling": self.scaling.to_json(),
             "classifier": self.classifier.to_json(),
             "bands": self.bands.as_json(),
@@ -57,21 +66,25 @@ class Model:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Model":
-        classifier = (
+        classifier = classifiers.from_json(
             _classifier_of_format_1(stored) if stored["format"] == 1 else stored["classifier"]
         )
+        centres, numbers = np.array(stored["centres"], float), classifier.numbers
+        if not len(centres) == len(stored["colours"]) == len(numbers):
+            raise ValueError("`centres`, `colours` and its classifier must have the same classes")
         return cls(
             method=stored["method"],
             seed=stored["seed"],
-            centres=np.array(stored["centres"], float),
+            centres=by_number(centres, numbers),
             scaling=features.Scaling.from_json(stored["scaling"]),
-            classifier=classifiers.from_json(classifier),
+            classifier=classifier,
             bands=Bands(**stored["bands"]),
-            colours=stored["colours"],
+            colours=colours_by_number(stored["colours"], numbers),
             settings=with_reading_of_format(stored["format"], stored["settings"]),
             version=stored["version"],
             baseline=Baseline.from_json(stored["baseline"]) if stored.get("baseline") else None,
             calibration=Calibration(**stored["calibration"]) if stored.get("calibration") else None,
+            names=[*map(str, stored.get("names", []))],
         )
 
     def save(self, path: str | Path) -> None:
@@ -103,6 +116,12 @@ class Model:
         n_features = len(self.scaling.axes or self.scaling.mean)
         if self.classifier.centres.shape != (len(self.centres), n_features):
             raise ValueError("its classifier must have a centre for each colour, in its features")
+
+
+def colours_by_number(colours: list[str], numbers: np.ndarray) -> list[str]:
+    """Put the colour of class n at index n - 1. A number that is no class gets black."""
+    known = dict(zip(numbers.tolist(), colours, strict=True))
+    return [known.get(number, "#000000") for number in range(1, numbers[-1] + 1)]
 
 
 def _classifier_of_format_1(stored: dict[str, Any]) -> dict[str, Any]:

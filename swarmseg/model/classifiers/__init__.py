@@ -14,6 +14,7 @@ _KINDS = {
     "fcm": "nearest.FuzzyCMeans",
     "mixture": "mixture.Mixture",
     "split": "split.Split",
+    "taught": "taught.Taught",
     "thresholds": "thresholds.Thresholds",
 }
 

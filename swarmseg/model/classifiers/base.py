@@ -23,7 +23,12 @@ class Classifier(ABC):
     kind: ClassVar[str]
     is_fuzzy: ClassVar[bool] = False  # whether memberships were fitted, and so are worth scoring
 
-    centres: np.ndarray  # (k, n_features): where each class lies
+    centres: np.ndarray  # (last number, n_features): where each class lies
+
+    @property
+    def numbers(self) -> np.ndarray:
+        """The k pixel values of its classes, which only labels can give gaps."""
+        return np.arange(1, len(self.centres) + 1)
 
     @property
     def halo(self) -> int:
@@ -36,11 +41,11 @@ class Classifier(ABC):
 
     @abstractmethod
     def label(self, tile: Tile, info: RasterInfo) -> np.ndarray:
-        """(height, width) labels 1..k, and 0 where the tile is not valid."""
+        """(height, width) labels, and 0 where the tile is not valid."""
 
     def label_values(self, values: np.ndarray) -> np.ndarray:
-        """(n,) labels 1..k of (n_features, n) values, each taken alone."""
-        return self.costs(values).argmin(axis=0) + 1
+        """(n,) labels of (n_features, n) values, each taken alone."""
+        return self.numbers[self.costs(values).argmin(axis=0)]
 
     @abstractmethod
     def memberships(self, tile: Tile, info: RasterInfo, fuzziness: float = 2.0) -> np.ndarray:
@@ -77,6 +82,13 @@ class Classifier(ABC):
         if not all(np.isfinite(array).all() for array in arrays.values()):
             raise ValueError("its classifier has numbers that are not finite")
         return cls(**stored | arrays)
+
+
+def by_number(rows: np.ndarray, numbers: np.ndarray) -> np.ndarray:
+    """Put the row of class n at index n - 1. A number that is no class gets the mean row."""
+    spread = np.tile(rows.mean(axis=0), (numbers[-1], 1))
+    spread[numbers - 1] = rows
+    return spread
 
 
 class Classified(Labels):

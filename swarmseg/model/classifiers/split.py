@@ -35,6 +35,10 @@ class Split(Classifier):
         return range(len(self.parent.centres) + 1, len(self.centres) + 1)
 
     @property
+    def numbers(self) -> np.ndarray:
+        return np.append(self.parent.numbers, self.added)
+
+    @property
     def is_fuzzy(self) -> bool:  # type: ignore[override]
         return self.parent.is_fuzzy
 
@@ -88,9 +92,7 @@ class Split(Classifier):
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
         parent, parts = map(classifiers.from_json, (stored["parent"], stored["parts"]))
-        if not stored["members"] or not {*stored["members"]} <= {
-            *range(1, len(parent.centres) + 1)
-        }:
+        if not stored["members"] or not {*stored["members"]} <= {*parent.numbers}:
             raise ValueError("it splits a class that it does not have")
         return cls.of(parent, stored["members"], parts, stored["whole"])
 
@@ -99,7 +101,7 @@ class Split(Classifier):
 
     @property
     def _rows(self) -> np.ndarray:
-        return np.subtract(self.members, 1)
+        return self.parent.numbers.searchsorted(self.members)
 
 
 def splits_of(classifier: Classifier) -> list[Split]:

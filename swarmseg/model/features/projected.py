@@ -1,5 +1,7 @@
 """Projecting pixels on a scaling's axes. It stands apart because numba is slow to import."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from threading import Lock
 
@@ -55,6 +57,13 @@ class Projected(Raster):
         return Tile(*map(join_rows, zip(*parts, strict=True)))
 
 
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Keep results the same on any machine, as rounding follows the number of threads."""
+    with _blas_threads, threadpool_limits(1, "blas"):
+        yield
+
+
 def principal_axes(
     centred: np.ndarray, weights: np.ndarray | None, at_most: int, whitening: float
 ) -> np.ndarray:
@@ -62,7 +71,7 @@ def principal_axes(
     total = centred.shape[1] if weights is None else weights.sum()
     if weights is not None:
         centred = centred * np.sqrt(weights)
-    with _blas_threads, threadpool_limits(1, "blas"):  # rounding follows the number of threads
+    with one_blas_thread():
         variances, vectors = np.linalg.eigh(centred @ centred.T / total)
     variances, axes = variances[::-1][:at_most], vectors.T[::-1][:at_most]
     if variances[0] <= 0:

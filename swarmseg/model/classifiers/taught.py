@@ -1,0 +1,98 @@
+"""Classes that labels have taught: kernel ridge regression on each pixel in its context."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from swarmseg.core.limits import MAX_CLASS_NUMBER, MAX_TAUGHT_CLASSES
+from swarmseg.core.raster import RasterInfo, Tile, label_dtype
+from swarmseg.core.tiles import Grid, Window
+from swarmseg.kernels import landmarks
+from swarmseg.model.classifiers.base import Classifier, by_number
+from swarmseg.model.classifiers.nearest import NearestCentre
+from swarmseg.model.features.context import Context
+
+_LONGEST_SIDE = 400  # of the blocks of a tile whose features are held at once
+
+
+@dataclass(frozen=True)
+class Taught(Classifier):
+    """A value that is taken alone has no context, and gets the class with the nearest centre."""
+
+    kind = "taught"
+
+    classes: np.ndarray  # (k,) pixel values, rising
+    context: Context
+    landmarks: np.ndarray  # (n_landmarks, n_features)
+    coefficients: np.ndarray  # (n_landmarks, k)
+
+    @property
+    def numbers(self) -> np.ndarray:
+        return self.classes
+
+    @property
+    def halo(self) -> int:
+        return self.context.halo
+
+    def chances(self, features: np.ndarray) -> np.ndarray:
+        """Return (k, n) shares that sum to 1, for (n_features, n) features of the context."""
+        scores = landmarks.score(features, self.landmarks, self.coefficients, True)[1]
+        shares = np.maximum(scores + np.float32(1 / len(scores)), 0)
+        return shares / shares.sum(axis=0)
+
+    def costs(self, values: np.ndarray) -> np.ndarray:
+        return self._nearest.costs(values)
+
+    def label(self, tile: Tile, info: RasterInfo) -> np.ndarray:
+        labels = np.zeros(tile.valid.shape, label_dtype(len(self.centres)))
+        numbers = self.classes.astype(labels.dtype)
+        for block, features in self._described(tile, info):
+            winners, _ = landmarks.score(features, self.landmarks, self.coefficients, False)
+            labels[block.slices] = numbers.take(winners).reshape(block[2:])
+        return labels * tile.valid
+
+    def memberships(self, tile: Tile, info: RasterInfo, fuzziness: float = 2.0) -> np.ndarray:
+        shares = np.zeros((len(self.classes), *tile.valid.shape), np.float32)
+        for block, features in self._described(tile, info):
+            shares[:, *block.slices] = self.chances(features).reshape(-1, *block[2:])
+        return np.multiply(shares, tile.valid, out=shares)
+
+    def objective(self, tile: Tile, info: RasterInfo, labels: np.ndarray | None = None) -> float:
+        return self._nearest.objective(tile, info)
+
+    def to_json(self) -> dict[str, Any]:
+        arrays = vars(self) | vars(self.context) | {"centres": self._nearest.centres}
+        del arrays["context"]
+        return {"kind": self.kind} | {key: np.asarray(x).tolist() for key, x in arrays.items()}
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Self:
+        arrays = {key: np.array(each, float) for key, each in stored.items() if each is not None}
+        centres, classes = arrays["centres"], arrays["classes"].astype(int)
+        context, (k, n_bands) = Context(arrays.get("reach"), arrays["weights"]), centres.shape
+        n, n_features = len(arrays["landmarks"]), sum(context.block_sizes(n_bands))
+        shapes = {"classes": (k,), "reach": (n_bands,), "weights": (n_features,)}
+        shapes |= {"landmarks": (n, n_features), "coefficients": (n, k), "centres": (k, n_bands)}
+        if (
+            any(x.shape != shapes[key] or not np.isfinite(x).all() for key, x in arrays.items())
+            or k > MAX_TAUGHT_CLASSES
+            or np.diff([0, *classes, MAX_CLASS_NUMBER + 1]).min() < 1
+        ):
+            raise ValueError("its landmarks, weights and classes do not fit each other")
+        centres = by_number(centres, classes)
+        return cls(centres, classes, context, arrays["landmarks"], arrays["coefficients"])
+
+    @property
+    def _nearest(self) -> NearestCentre:
+        return NearestCentre(self.centres[self.classes - 1])
+
+    def _described(self, tile: Tile, info: RasterInfo) -> Iterator[tuple[Window, np.ndarray]]:
+        """Yield the blocks that have valid pixels, with their (n_features, n_pixels) features."""
+        sides = (math.ceil(side / math.ceil(side / _LONGEST_SIDE)) for side in tile.valid.shape)
+        for block in Grid(*tile.valid.shape, *sides):
+            if tile.valid[block.slices].any():
+                features = self.context.describe(tile, info, block)
+                yield block, features.reshape(len(features), -1)

@@ -1,0 +1,78 @@
+"""What a taught model knows of a pixel: its values, its field, its texture and its surroundings.
+
+All are smoothed forms of the model's space. Each block of features has a set share in a distance.
+"""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from swarmseg.core.raster import RasterInfo, Tile
+from swarmseg.core.tiles import Grid, Window
+from swarmseg.kernels.atrous import smooth
+
+_FINE_GAPS, _COARSE_GAPS, _WIDE_GAPS = (1, 2, 4), (2, 4, 8, 16), (4, 12)
+_FINE_REACH, _COARSE_REACH = 2, 3  # times the reach that smooths a map without labels
+_ACROSS_EDGES = 1e4  # a reach that no edge stops
+_SMOOTHEST = 0.02  # added to squared steps, so that a flat area has a logarithm
+# The deviations of: the pixel, its field at two sizes, its texture, and its surroundings.
+_WEIGHTS = (0.4, 1.0, 1.0, 0.4, 0.5)
+
+
+@dataclass(frozen=True)
+class Context:
+    reach: np.ndarray | None  # (n_bands,), as in `Scaling`; without it a pixel is taken alone
+    weights: np.ndarray | None = None  # (n_features,)
+
+    @property
+    def halo(self) -> int:
+        return 0 if self.reach is None else 1 + sum(_FINE_GAPS) + sum(_COARSE_GAPS)
+
+    def block_sizes(self, n_bands: int) -> list[int]:
+        return [n_bands] if self.reach is None else [n_bands, n_bands, n_bands, 1, n_bands]
+
+    def weighted(self, sample: np.ndarray) -> "Context":
+        """Set the weights by a (n_features, n) sample, whose total variance then becomes 1."""
+        sizes = self.block_sizes(len(sample if self.reach is None else self.reach))
+        blocks = np.split(sample.var(axis=1, dtype=float), np.cumsum(sizes)[:-1])
+        shares = np.divide(_WEIGHTS[: len(sizes)], math.hypot(*_WEIGHTS[: len(sizes)]))
+        deviations = [math.sqrt(block.sum()) or 1.0 for block in blocks]
+        return replace(self, weights=np.repeat(shares / deviations, sizes))
+
+    def describe(self, tile: Tile, info: RasterInfo, window: Window) -> np.ndarray:
+        """Return (n_features, height, width) for a window of a tile that also holds its halo."""
+        outer = Grid.square(*tile.valid.shape, side=1).grow(window, self.halo)
+        own, valid = tile.pixels[:, *outer.slices], tile.valid[outer.slices]
+        part = window.within(outer)
+        if not valid.all():
+            own = np.where(valid, own, 0)
+        own = (info.in_units(own) if info.is_scaled else own).astype(np.float32, copy=False)
+        blocks = [own[:, *part]]
+        if self.reach is not None:
+            # Roughness is smoothed along with the values, so it too stays inside its field.
+            rough = np.concatenate([own, _roughness(own, valid, self.reach)])
+            reach, whole = np.append(self.reach, _ACROSS_EDGES), Window(0, 0, *valid.shape).slices
+            fine = smooth(rough, valid, _FINE_REACH * reach, _FINE_GAPS, whole)
+            blocks += [
+                fine[:-1, *part],
+                smooth(fine, valid, _COARSE_REACH * reach, _COARSE_GAPS, part),
+                smooth(fine[:-1], valid, _ACROSS_EDGES * self.reach, _WIDE_GAPS, part),
+            ]
+        features = np.concatenate(blocks)
+        if self.weights is not None:
+            features *= self.weights.astype(np.float32)[:, None, None]
+        return features
+
+
+def _roughness(values: np.ndarray, valid: np.ndarray, reach: np.ndarray) -> np.ndarray:
+    """Return the logarithm of each pixel's squared steps upwards and to the left, as one band."""
+    down, across = np.zeros_like(values[0, 1:]), np.zeros_like(values[0, :, 1:])
+    for band, unit in zip(values, reach.astype(np.float32), strict=True):
+        scaled = band / unit
+        down += np.square(np.diff(scaled, axis=0))
+        across += np.square(np.diff(scaled, axis=1))
+    steps = np.full(valid.shape, _SMOOTHEST, np.float32)
+    steps[1:] += down * (valid[1:] & valid[:-1])
+    steps[:, 1:] += across * (valid[:, 1:] & valid[:, :-1])
+    return np.log(steps)[None]
