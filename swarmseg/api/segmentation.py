@@ -29,7 +29,7 @@ class Segmentation:
         self, labels: Any, class_map: ClassMap, measure: Callable[[], float], keep: object = None
     ) -> None:
         self.labels = labels
-        """Classes from 1, darkest first, and 0 for nodata: the same kind of array as the input."""
+        """Classes from 1, and 0 for nodata: the same kind of array as the input."""
         self.model = class_map.model
         """`model.save(path)` writes a model.json, which the setting `model` applies."""
         self.centres = class_map.model.centres
@@ -95,6 +95,15 @@ class Segmentation:
         class_map = self._map
         names = class_map.legend.names
         return draw_sample(class_map.labels, class_map.info, names, size, margin, seed)
+
+    def ask(self, n: int = 10) -> list[dict[str, Any]]:
+        """Return the n places where a label is worth most, as rows with an empty `class`.
+
+        Fill that in, add the rows to any earlier ones, and give them all as `points`.
+        """
+        from swarmseg.pipeline.asking import ask
+
+        return ask(self._map, self._map.asked, n)
 
     def plot(self, ax: "Axes | None" = None, title: str = "") -> "Figure":
         """Draw the map with its legend and, if it is georeferenced, a scale bar and north arrow."""

@@ -1,8 +1,9 @@
 """`segment`: the pipeline's steps on one image, in this process."""
 
+import csv
 import os
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
@@ -72,7 +73,7 @@ def segment(
 
 
 def _as_files(given: dict[str, Any], folder: Path) -> dict[str, Any]:
-    """Return the settings, with any result, model, data frame or array written into `folder`."""
+    """Return the settings, with any result, model, table or array written into `folder`."""
     files, model = {}, given.get("model")
     if isinstance(model, Segmentation):
         files["model"] = model.save_model(folder)
@@ -84,13 +85,31 @@ def _as_files(given: dict[str, Any], folder: Path) -> dict[str, Any]:
             value.to_file(files.setdefault(key, folder / f"{key}.gpkg"))
         elif hasattr(value, "to_csv"):
             value.to_csv(files.setdefault(key, folder / f"{key}.csv"), index=False)
-        elif key == "truth" and hasattr(value, "__array__"):
-            np.save(files.setdefault(key, folder / "truth.npy"), np.asarray(value))
+        elif hasattr(value, "__array__"):
+            np.save(files.setdefault(key, folder / f"{key}.npy"), np.asarray(value))
+        elif rows := _as_rows(key, value):
+            columns = dict.fromkeys(column for row in rows for column in row)
+            path = files.setdefault(key, folder / f"{key}.csv")
+            with path.open("w", newline="", encoding="utf-8") as file:
+                table = csv.DictWriter(file, list(columns))
+                table.writeheader()
+                table.writerows(rows)
     given = given | files
     paths = (
         key for key in ("model", "points", "truth") if isinstance(given.get(key), str | os.PathLike)
     )
     return given | {key: str(Path(given[key]).expanduser()) for key in paths}
+
+
+def _as_rows(key: str, value: Any) -> list[Mapping[str, Any]]:
+    """Return the rows of a dict of columns or of a list of dicts, and none for anything else."""
+    if isinstance(value, Mapping):
+        if len({np.shape(column)[:1] for column in value.values()} - {()}) != 1:
+            raise SettingsError(f"The columns of `{key}` must be lists of one length.")
+        columns = np.broadcast_arrays(*(np.array(column, object) for column in value.values()))
+        return [dict(zip(value, cells, strict=True)) for cells in zip(*columns, strict=True)]
+    is_table = isinstance(value, list | tuple) and all(isinstance(x, Mapping) for x in value)
+    return list(value) if is_table else []
 
 
 def _check(given: dict[str, Any]) -> Settings:
@@ -109,15 +128,26 @@ def _store_for(source: Raster, scratch: Path) -> Path | None:
 
 
 def _fit_and_name(image: Decoded, settings: Settings, edits: Edits | None) -> ClassMap:
+    [run], beside, lessons = settings.runs, None, None
     if settings.applies_a_model:
         fitted, beside = fitting.load_saved(settings.model), Path(settings.model).with_name(LEGEND)
     else:
-        [run] = settings.runs
         fitter = fitting.own_fitter(image, fitting.describe(image, settings), settings)
-        fitted, beside = fitting.refine(fitter, fitter.search(run), run), None
+        if settings.points:
+            from swarmseg.pipeline.labels import place_labels
+            from swarmseg.pipeline.teaching import teach
+
+            lessons = place_labels(settings.points, settings.class_field, {image.name: image.info})
+            fitted = teach(fitter, [image], lessons, run.seed)
+        else:
+            fitted = fitting.refine(fitter, fitter.search(run), run)
     model, search = fitted.recording(recorded_settings(settings))
     spaces = partial(fitting.spaces, model, [image], settings)
-    return ClassMap(image, name_classes(model, spaces, settings, beside, edits), search, settings)
+    named = name_classes(model, spaces, beside, edits, lessons.named_by if lessons else None)
+    class_map = ClassMap(image, named, search, settings)
+    if lessons:
+        class_map.asked = lessons.marks["pixel"]
+    return class_map
 
 
 def _label_and_measure(class_map: ClassMap) -> tuple[np.ndarray, float]:

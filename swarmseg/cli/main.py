@@ -8,6 +8,7 @@ import click
 
 from swarmseg import __version__
 from swarmseg.core.errors import SwarmsegError, explain
+from swarmseg.core.limits import MAX_QUESTIONS
 
 _PATH = click.Path(path_type=Path, readable=False)
 _configfile = click.option("--configfile", type=_PATH, help="A YAML file of settings.")
@@ -104,6 +105,17 @@ def sample(results: Path, size: int | None, margin: float | None, seed: int) -> 
     from swarmseg.cli.sample import sample
 
     for line in sample(results, size, margin, seed):
+        click.echo(line)
+
+
+@swarmseg.command()
+@click.argument("results", type=_PATH, default="results")
+@click.option("--size", "-n", default=10, type=click.IntRange(1, MAX_QUESTIONS), show_default=True)
+def ask(results: Path, size: int) -> None:
+    """Choose SIZE places in each map in RESULTS where a label is worth most."""
+    from swarmseg.cli.ask import ask
+
+    for line in ask(results, size):
         click.echo(line)
 
 

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
 FITTED_MODELS = ("auto", "per-image", "shared")  # any other `model` is the path of a saved one
+TAUGHT = "points"  # in place of a method's name, in the run that labels train
 _LONGEST_SUFFIX = 120
 
 
@@ -18,7 +19,8 @@ class Run(NamedTuple):
     @property
     def name(self) -> str:
         clusters = "auto" if self.clusters == "auto" else f"k{self.clusters}"
-        parts = [short_name(self.method), clusters, f"seed{self.seed}", self.variant]
+        parts = [short_name(self.method), clusters, f"seed{self.seed}"]
+        parts = [*([TAUGHT] if self.method == TAUGHT else parts), self.variant]
         return "_".join(map(file_name, filter(None, parts)))
 
 

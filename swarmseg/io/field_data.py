@@ -2,21 +2,24 @@
 
 import re
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import shapely
 
 from swarmseg.core.errors import InputError, listed
 from swarmseg.io.tables import Line, clean_text, column_name, read_sheet, whole_number
-from swarmseg.io.vectors import DEGREES, Shapes, read_shapes
+from swarmseg.io.vectors import DEGREES, OffImageError, Shapes, read_shapes
 
 # In order of preference: a table may have degrees beside the metres of some grid.
 _AXES = (
     ("lon", "long", "lng", "longitude", "x", "easting"),
     ("lat", "latitude", "y", "northing"),
 )
+_PIXEL_AXES = ("column", "col"), ("row",)
 _UNIT = re.compile(r"_(dd|deg|degrees|wgs_?84|[en])$")
 _NO_VALUE = ("", "na", "n/a", "#n/a", "nan", "null", "-", "?")
 _NUMBER = r"(\d+(?:\.\d*)?|\.\d+)"
@@ -34,13 +37,39 @@ class FieldData:
     notes: list[str]
 
 
-def read_field_data(path: str | Path, class_field: str) -> FieldData:
-    """Read a CSV file in degrees, or any vector file. Features without a class are left out."""
+@dataclass(frozen=True)
+class PixelShapes(Shapes):
+    """Shapes with x in columns and y in rows. An attribute `slice` moves each to that slice."""
+
+    def in_pixels(self, info: Any) -> np.ndarray:
+        placed = self.geometries.copy()
+        if any(cells := optional_column(self, "slice")):
+            xy, owners = shapely.get_coordinates(placed, return_index=True)
+            slices = np.array([whole_number(cell or "0") for cell in cells], float)[owners]
+            is_inside = (xy[:, 1] >= 0) & (xy[:, 1] < info.slice_height) & ~np.isnan(slices)
+            xy[:, 1] = np.where(is_inside, xy[:, 1] + slices * info.slice_height, -1)
+            placed = shapely.set_coordinates(placed, xy)
+        is_inside = shapely.contains(shapely.box(0, 0, info.width, info.height), placed)
+        if not is_inside.any():
+            slices = f", in each of {info.depth} slices" * (info.depth > 1)
+            raise OffImageError(
+                f"{self.name} lies outside the image, which has {info.slice_height} rows and "
+                f"{info.width} columns{slices}. They count from 0."
+            )
+        return np.where(is_inside, placed, np.full(1, shapely.Point()))
+
+
+def read_entries(path: str | Path) -> Shapes:
+    """Read a table in degrees or in pixels, or any vector file."""
     is_table = Path(path).suffix.lower() in (".csv", ".tsv", ".txt", ".xlsx")
-    shapes = _read_table(Path(path)) if is_table else read_shapes(path)
-    cells = [_class_name(cell) for cell in shapes.column(class_field, "class_field")]
-    has_class = np.array([cell.lower() not in _NO_VALUE for cell in cells], bool)
-    has_place = ~shapely.is_empty(shapes.geometries)
+    return _read_table(Path(path)) if is_table else read_shapes(path)
+
+
+def read_field_data(path: str | Path, class_field: str) -> FieldData:
+    """Read the entries of a file that have both a place and a class."""
+    shapes = read_entries(path)
+    cells = np.array(shapes.column(class_field, "class_field"), object)
+    has_class, has_place = index_classes(cells)[1] >= 0, ~shapely.is_empty(shapes.geometries)
     kept = np.flatnonzero(has_class & has_place)
     if not len(kept):
         raise InputError(
@@ -52,49 +81,85 @@ def read_field_data(path: str | Path, class_field: str) -> FieldData:
         for what, has in (("class", has_class), ("place", has_place))
         if not has.all()
     ]
+    return FieldData(subset(shapes, kept), *index_classes(cells[kept]), notes)
+
+
+def index_classes(cells: Collection[str]) -> tuple[list[str], np.ndarray]:
+    """Return the classes' names in order, and each cell's index among them, or -1 if it has none.
+
+    Spellings that differ only in case are one class, which gets the commonest.
+    """
+    cleaned = {cell: _class_name(cell) for cell, _ in Counter(cells).most_common()}
     spellings: dict[str, str] = {}
-    for name, _ in Counter(cells[index] for index in kept).most_common():
-        spellings.setdefault(name.casefold(), name)
+    for name in cleaned.values():
+        if name.lower() not in _NO_VALUE:
+            spellings.setdefault(name.casefold(), name)
     order = sorted(spellings, key=lambda key: (whole_number(key) or 0, key))
     indices = {key: index for index, key in enumerate(order)}
+    of_cell = {cell: indices.get(name.casefold(), -1) for cell, name in cleaned.items()}
+    return [spellings[key] for key in order], np.array([of_cell[cell] for cell in cells], int)
+
+
+def subset(shapes: Shapes, kept: np.ndarray) -> Shapes:
+    """Return the shapes with these rising indices."""
+    if len(kept) == len(shapes.geometries):
+        return shapes
     attributes = {key: [column[i] for i in kept] for key, column in shapes.attributes.items()}
-    return FieldData(
-        replace(shapes, geometries=shapes.geometries[kept], attributes=attributes),
-        [spellings[key] for key in order],
-        np.array([indices[cells[index].casefold()] for index in kept]),
-        notes,
-    )
+    return replace(shapes, geometries=shapes.geometries[kept], attributes=attributes)
+
+
+def optional_column(shapes: Shapes, name: str) -> list[str]:
+    found = (cells for key, cells in shapes.attributes.items() if column_name(key) == name)
+    return next(found, [""] * len(shapes.geometries))
 
 
 def _class_name(cell: str) -> str:
-    text = clean_text(cell)
+    text = re.sub(r"^\./(?=[-=+@])", "", clean_text(cell))  # as `write_csv` guards a formula
     return text if (number := whole_number(text)) is None else str(number)
 
 
 def _read_table(path: Path) -> Shapes:
     if not path.exists():
         raise InputError(f"{path} does not exist.")
-    sheet = read_sheet(path, lambda names: len(_axes(names)) == 2, "lon,lat,class")
+    sheet = read_sheet(path, lambda names: bool(_axes(names)), "lon,lat,class or row,column,class")
     header = sheet.header.cells
     if twice := [name for name, n in Counter(map(str.lower, header)).items() if name and n > 1]:
         raise sheet.header.error(f"two columns are called {listed(twice)}")
     axes = _axes([column_name(cell) for cell in header])
+    placed = {
+        kind: [
+            index
+            for index, row in enumerate(sheet.rows)
+            if row.cells[x].lower() not in _NO_VALUE or row.cells[y].lower() not in _NO_VALUE
+        ]
+        for kind, (x, y) in axes.items()
+    }
+    kind = max(placed, key=lambda kind: len(placed[kind]))
+    (x, y), parse = axes[kind], _degrees if kind is Shapes else _pixel_centre
+    places = [
+        (parse(row, header[x], row.cells[x], "ew"), parse(row, header[y], row.cells[y], "ns"))
+        for row in map(sheet.rows.__getitem__, placed[kind])
+    ]
     points = np.full(len(sheet.rows), shapely.Point())
-    for index, row in enumerate(sheet.rows):
-        if any(row.cells[column].lower() not in _NO_VALUE for column in axes):
-            points[index] = shapely.Point(
-                _degrees(row, header[axes[0]], row.cells[axes[0]], "ew"),
-                _degrees(row, header[axes[1]], row.cells[axes[1]], "ns"),
-            )
+    points[placed[kind]] = shapely.points(np.reshape(places, (-1, 2)))
     columns = {name: [row.cells[i] for row in sheet.rows] for i, name in enumerate(header) if name}
-    return Shapes(path.name, points, columns, DEGREES)
+    return kind(path.name, points, columns, DEGREES if kind is Shapes else None)
 
 
-def _axes(names: list[str]) -> list[int]:
-    """The columns of longitude and of latitude, as far as they are there."""
-    bare = [_UNIT.sub("", name) for name in names]
-    found = ([bare.index(name) for name in axis if name in bare] for axis in _AXES)
-    return [columns[0] for columns in found if columns]
+def _axes(names: list[str]) -> dict[type[Shapes], list[int]]:
+    """Find the columns of x and y in degrees, and those in pixels, as far as both are there."""
+    bare, pairs = [_UNIT.sub("", name) for name in names], {}
+    for kind, spellings in (Shapes, _AXES), (PixelShapes, _PIXEL_AXES):
+        found = [[bare.index(name) for name in axis if name in bare] for axis in spellings]
+        if all(found):
+            pairs[kind] = [columns[0] for columns in found]
+    return pairs
+
+
+def _pixel_centre(row: Line, column: str, cell: str, _sides: str) -> float:
+    if not re.fullmatch(r"-?\d{1,9}([.,]\d*)?", cell):
+        raise row.error(f"`{column}` is {cell!r}, but must be a number of pixels, from 0")
+    return round(float(cell.replace(",", "."))) + 0.5
 
 
 def _degrees(row: Line, column: str, cell: str, sides: str) -> float:

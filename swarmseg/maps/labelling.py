@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 def label_image(model: Model, space: Raster, settings: "Settings", scratch: Path) -> Labels:
     """The cleaned map. Reading it may need the files in `scratch`."""
     folders = (scratch / str(number) for number in count())
+    if model.names:  # merged regions take the nearest centre's class, which would undo the labels
+        settings = settings.model_copy(update={"merge": 0})
     shares = model.baseline.shares if model.baseline else None
 
     def clean(labels: Labels, centres: np.ndarray) -> Labels:

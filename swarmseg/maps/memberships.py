@@ -40,13 +40,15 @@ def membership_readers(
 
     With a `scratch` folder, a window that is read for both outputs is classified only once.
     """
-    k = classified.n_classes
+    numbers = classified.classifier.numbers
+    k, names = len(numbers), [legend.names[number - 1] for number in numbers]
+    targets = numbers.searchsorted(np.take(legend.targets, numbers - 1))
 
     def rounded(window: Window) -> tuple[np.ndarray, np.ndarray]:
         shares = classified.memberships(window, fuzziness)
-        for index, target in enumerate(legend.targets):
-            if target != index + 1:
-                shares[target - 1] += shares[index]
+        for index, target in enumerate(targets):
+            if target != index:
+                shares[target] += shares[index]
                 shares[index] = 0
         stored, most = (np.empty((window.height, window.width, n), np.uint16) for n in (k, 1))
         _round_to_a_whole(shares.reshape(k, -1), stored.reshape(-1, k), most.ravel())
@@ -66,7 +68,7 @@ def membership_readers(
     # A window that suits one band would hold k times as much here.
     pieces = Grid.square(classified.grid.height, classified.grid.width, default_side(k))
     return [
-        ("memberships", partial(read_by_tiles, memberships, pieces), legend.names),
+        ("memberships", partial(read_by_tiles, memberships, pieces), names),
         ("confidence", partial(read_by_tiles, largest, pieces), ["confidence"]),
     ]
 

@@ -7,10 +7,11 @@ import shapely
 
 from swarmseg.core.raster import Labels, RasterInfo
 from swarmseg.core.tiles import Grid, Window
-from swarmseg.io.vectors import Shapes
+from swarmseg.io.vectors import OffImageError, Shapes
 
 _SURE_AREA = 16  # in pixels: only a hair-thin polygon of this size holds none
 _LARGEST_LATTICE = 250_000
+_PIXELS_BY_ROOT = 6
 
 
 class Sites(Labels):
@@ -22,12 +23,15 @@ class Sites(Labels):
     def __init__(self, shapes: Shapes, classes: np.ndarray, info: RasterInfo) -> None:
         """`classes` count from 0. Raises `OffImageError` if no shape lies on the image."""
         self.grid = Grid.square(info.height, info.width, 1024)
+        if not len(classes):
+            raise OffImageError(f"{shapes.name} has no entry for this image.")
         self.n_classes = int(classes.max()) + 1
         placed = shapes.in_pixels(info)
         self.is_off = shapely.is_empty(placed)
         parts, features = shapely.get_parts(placed[~self.is_off], return_index=True)
         features = np.flatnonzero(~self.is_off)[features]
-        is_area = np.array([_holds_a_pixel(part) for part in parts])
+        is_area = shapely.area(parts) > 0
+        is_area[is_area] = [_holds_a_pixel(part) for part in parts[is_area]]
 
         largest_first = np.argsort(-shapely.area(parts[is_area]), kind="stable")
         self.polygons = parts[is_area][largest_first]
@@ -50,24 +54,35 @@ class Sites(Labels):
         numbers = self.polygon_classes[near] + 1
         return _burn(self.polygons[near], numbers, window).astype(self.dtype)
 
-    def voters(self, most: int) -> tuple[np.ndarray, np.ndarray]:
-        """The points and about so many pixels of each polygon, as (n, 2), and their features."""
-        pixels, features = [self.points], [self.point_features]
-        for polygon, feature in zip(self.polygons, self.polygon_features, strict=True):
-            if not len(inside := _pixels_in(polygon, most)):
-                inside = _pixels_on(polygon, self.grid)
-            pixels.append(inside)
-            features.append(np.full(len(inside), feature))
-        return np.concatenate(pixels), np.concatenate(features)
+    def training_pixels(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return the points and then some pixels of each polygon, as (n, 2), and their features.
+
+        A polygon gives pixels by the root of its area, and none that a smaller one holds.
+        """
+        areas, found = shapely.area(self.polygons), [np.zeros((0, 2), int)]
+        for polygon, area in zip(self.polygons, areas, strict=True):
+            inside = _pixels_in(polygon, int(_PIXELS_BY_ROOT * np.sqrt(area)) + 1)
+            found.append(inside if len(inside) else _pixels_on(polygon, self.grid))
+        pixels = np.concatenate(found)
+        owners = np.repeat(np.arange(len(areas)), [len(each) for each in found[1:]])
+        centres = shapely.STRtree(shapely.points(pixels[:, ::-1] + 0.5))
+        holders, held = centres.query(self.polygons, "contains")
+        kept = np.delete(np.arange(len(pixels)), held[areas[holders] < areas[owners[held]]])
+        features = np.append(self.point_features, self.polygon_features[owners[kept]])
+        return np.concatenate([self.points, pixels[kept]]), features
 
 
 def by_tile(points: np.ndarray, grid: Grid) -> Iterator[tuple[Window, np.ndarray]]:
     """For each tile that has some of (n, 2) rows and columns: their bounds, and their indices."""
-    tiles = np.array([grid.index_at(row, column) for row, column in points.tolist()])
-    for tile in np.unique(tiles):
-        members = np.flatnonzero(tiles == tile)
-        first, last = points[members].min(axis=0), points[members].max(axis=0)
-        yield Window(*first.tolist(), *(last - first + 1).tolist()), members
+    tiles = points // [grid.tile_height, grid.tile_width] @ [grid.n_columns, 1]
+    order = np.argsort(tiles, kind="stable")
+    for members in np.split(order, np.flatnonzero(np.diff(tiles[order])) + 1) if len(order) else ():
+        yield bounds(points[members]), members
+
+
+def bounds(points: np.ndarray) -> Window:
+    first, last = points.min(axis=0), points.max(axis=0)
+    return Window(*first.tolist(), *(last - first + 1).tolist())
 
 
 def classes_at(labels: Labels, points: np.ndarray) -> np.ndarray:
@@ -78,7 +93,7 @@ def classes_at(labels: Labels, points: np.ndarray) -> np.ndarray:
 
 
 def _holds_a_pixel(shape: shapely.Geometry) -> bool:
-    return shape.area >= _SURE_AREA or (shape.area > 0 and len(_pixels_in(shape, _SURE_AREA)) > 0)
+    return shape.area >= _SURE_AREA or len(_pixels_in(shape, _SURE_AREA)) > 0
 
 
 def _pixels_in(polygon: shapely.Geometry, most: int) -> np.ndarray:

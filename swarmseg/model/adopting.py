@@ -24,9 +24,16 @@ def resolve_settings(given: Mapping[str, Any]) -> Settings:
     model = Model.load(settings.model)
     features = Features.model_fields.keys() - Noise.model_fields  # noise is no part of a model
     fixed = {key: model.settings.get(key) for key in features}
-    fixed |= {"clusters": len(model.centres), "method": None, "seed": model.seed, "seeds": 1}
+    fixed |= {
+        "clusters": len(model.classifier.numbers),
+        "method": None,
+        "seed": model.seed,
+        "seeds": 1,
+    }
     inherited = [*Reading.model_fields, *Spatial.model_fields]
     defaults = {key: model.settings.get(key) for key in inherited}
+    if settings.points:  # they train a new model, which only reads its image as this one did
+        return check_settings(defaults | {**given, "model": None, "adapt": None})
     if settings.bands:
         defaults["roles"] = None
     elif not settings.roles:

@@ -31,13 +31,12 @@ def class_colours(
     high: np.ndarray,
     shares: np.ndarray | None = None,
     as_map: bool = False,
-    wishes: Sequence[str] = (),
 ) -> list[str]:
     """A `#rrggbb` for each of the (k, n_bands) centres, which are in the image's own units.
 
     A class asks for the colour that its centre has in a picture of the image, made more vivid for a
-    scene or `as_map`, or for its entry in `wishes`. If another has one too much like that, it gets
-    the nearest free one. On a map, green is kept for plants and blue for water.
+    scene or `as_map`. If another has one too much like that, it gets the nearest free one.
+    On a map, green is kept for plants and blue for water.
     """
     as_map = as_map or info.is_scene
     colours = display_colours(np.transpose(centres), info, low, high)
@@ -52,10 +51,6 @@ def class_colours(
         apart = _APART_IN_A_SCENE * min(8 / len(order), 1) ** (1 / 3)
         if shares is not None:  # the large classes set the map's look, so they choose first
             order = np.argsort(-shares, kind="stable")
-    for index in np.flatnonzero([*map(bool, wishes)])[::-1]:
-        colours[index] = list(bytes.fromhex(wishes[index][1:]))
-        is_allowed[index] = True
-        wanted[index], order = srgb_to_lab(colours)[index], np.r_[index, order[order != index]]
     room = np.full(len(spares), apart, np.float32)  # from each spare to the colours in use
     for count, index in enumerate(order):
         if as_map or (_distances(wanted[order[:count]], wanted[index]) < apart).any():

@@ -21,12 +21,14 @@ from swarmseg.pipeline.fitting import adjusted
 from swarmseg.pipeline.reading import Decoded
 
 if TYPE_CHECKING:
+    from swarmseg.io.vectors import Shapes
     from swarmseg.metrics.grading import Counts
     from swarmseg.settings import Settings
 
 
 class ClassMap:
     labels: Labels  # set by `label`, or by whoever holds them already
+    asked = np.zeros((0, 2), int)  # the rows and columns that `points` gave, where they are at hand
 
     def __init__(self, image: Decoded, named: Named, search: Search, settings: "Settings") -> None:
         self.image, self.named, self.search, self.settings = image, named, search, settings
@@ -108,9 +110,19 @@ class ClassMap:
             colours=self.legend.colours,
             truth=truth,
             image=self.image.name,
-            named_by=self.named.named_by,
+            named_by=self._own_labels(),
             sample=self.image.sample(),
         )
+
+    def _own_labels(self) -> "Shapes | None":
+        """Return what taught the classes. Rows and columns are only those of this image."""
+        shapes, name = self.named.named_by, Path(self.image.name).name
+        if not (shapes and name and "image" in shapes.attributes):
+            return shapes
+        from swarmseg.io.field_data import subset
+
+        is_own = [Path(each).name in (name, "") for each in shapes.attributes["image"]]
+        return subset(shapes, np.flatnonzero(is_own)) if any(is_own) else None
 
     def read_from(self, raster: Raster) -> None:
         """Take the same pixels from elsewhere, as before a stored copy is deleted."""

@@ -9,6 +9,7 @@ from pydantic import Field
 
 from swarmseg.core.errors import SettingsError, suggestion
 from swarmseg.core.limits import MAX_RUNS
+from swarmseg.core.run import TAUGHT, Run
 from swarmseg.core.scores import TRUTH_SCORES
 from swarmseg.core.urls import admit_dataset, is_url
 from swarmseg.core.validation import validate
@@ -18,7 +19,7 @@ from swarmseg.settings.extent import Extent, Presenting
 from swarmseg.settings.features import Features
 from swarmseg.settings.fields import as_list
 from swarmseg.settings.fitting import Fitting
-from swarmseg.settings.naming import CLUSTERS_FOR_POINTS, Naming
+from swarmseg.settings.naming import Naming
 from swarmseg.settings.outputs import Outputs
 from swarmseg.settings.presets import PRESETS
 from swarmseg.settings.reading import Reading
@@ -68,13 +69,18 @@ class Settings(
     given: dict[str, Any] = Field(default_factory=dict, exclude=True)
     variants: dict[str, list[Any]] = Field(default_factory=dict)
 
+    @property
+    def runs(self) -> list[Run]:
+        """Labels leave no method, k or seed to choose."""
+        return [Run(TAUGHT, "auto", self.seed)] if self.points else super().runs
+
     def resolved(self, is_scene: bool, variant: Mapping[str, Any] = {}) -> "Settings":
         """The settings of one variant on one kind of image, in which `preset` is not `auto`."""
         chosen = {key: None if value == "null" else value for key, value in variant.items()}
         given = self.given | dict.fromkeys(self.variants) | chosen
         if str(given.get("preset") or "auto").lower() == "auto":
             is_plain = not is_scene or any(given.get(key) is not None for key in _CHOOSE_A_METHOD)
-            given["preset"] = "none" if is_plain else "landcover"
+            given["preset"] = "none" if is_plain and not self.points else "landcover"
         # These may have been made absolute since they were given.
         kept = {key: getattr(self, key) for key in type(self).model_fields if key in _PATHS}
         return check_settings(given).model_copy(update=kept)
@@ -102,8 +108,8 @@ def check_settings(given: Mapping[str, Any]) -> Settings:
         key: values.pop(key) for key in sorted(values.keys() - Settings.model_fields.keys())
     }
     values = PRESETS.get(str(values.get("preset")).lower(), {}) | values
-    if "points" in values:
-        values.setdefault("clusters", CLUSTERS_FOR_POINTS)
+    if "points" in values and str(values.get("preset")).lower() != "none":
+        values = PRESETS["landcover"] | values
     settings = validate(Settings, values)
     counts = [len(settings.method_names), len(settings.clusters), *map(len, variants.values())]
     if prod(counts) * settings.seeds > MAX_RUNS:

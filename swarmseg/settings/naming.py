@@ -1,20 +1,24 @@
-"""Settings that name a map's classes from field data."""
+"""Settings that give a map its classes from labels."""
 
+import os
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
-from swarmseg.settings.fields import Group
+from swarmseg.settings.fields import Group, as_list
 
-# Points merge many small classes into a few named ones, which can so take any shape.
-CLUSTERS_FOR_POINTS = 32
+
+def _files(given: Any) -> list[Any]:
+    """A name with a comma is one file, if that exists."""
+    is_one = isinstance(given, str) and os.access(given.partition("#")[0], os.F_OK)
+    return [given] if is_one else as_list(given)
 
 
 class Naming(Group):
-    points: Path | None = None
-    """Field points or polygons that name and merge the classes: any vector file, or a CSV file
-    with `lon`, `lat` and the class. Unless `clusters` is given, 32 classes are fitted."""
+    points: Annotated[list[Path], BeforeValidator(_files), Field(min_length=1)] | None = None
+    """Labels that train the map, in one file or several: points or polygons, a painted raster,
+    or a table with `lon` and `lat`, or `row` and `column`. An empty class means "cannot tell"."""
 
     class_field: Annotated[str, Field(min_length=1, coerce_numbers_to_str=True)] = "class"
     """The attribute that holds the class, in `points` and `truth`."""

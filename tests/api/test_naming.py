@@ -5,10 +5,10 @@ import pyogrio.raw
 import pytest
 import rasterio
 
-from swarmseg import SwarmsegError, segment
-from tests.covers import COVERS, POINTS, TRUE, write_covers
-from tests.field_data import type_in, write_boxes, write_points
-from tests.workflows import UTM, write_image
+from swarmseg import segment
+from tests.covers import TRUE, write_covers
+from tests.field_data import type_in
+from tests.workflows import UTM
 
 
 @pytest.fixture(scope="module")
@@ -23,86 +23,6 @@ def plain(scene):
 
 def named_map(result):
     return np.vectorize(result.names.get)(result.labels)
-
-
-@pytest.mark.parametrize("preset", ["none", "auto"])
-def test_points_name_and_merge_many_classes(scene, tmp_path, preset):
-    result = segment(scene, points=write_points(tmp_path / "p.csv", POINTS), preset=preset)
-    assert len(result.centres) > 2 * len(COVERS)
-    assert (named_map(result) == COVERS[TRUE]).mean() > 0.99
-    assert sorted(row["name"] for row in result.classes) == sorted(COVERS)
-    strongest = {
-        row["name"]: np.argmax([*bytes.fromhex(row["colour"][1:])]) for row in result.classes
-    }
-    assert (strongest["forest"], strongest["water"]) == (1, 2)
-
-
-def test_a_cover_without_points_stays_unnamed_and_a_mixed_class_is_reported(scene, plain, tmp_path):
-    points = [
-        (row, column, "sand" if row > 24 < column - 12 else name) for row, column, name in POINTS
-    ]
-    result = segment(scene, model=plain, points=write_points(tmp_path / "p.csv", points[5:]))
-    assert result.names == {1: "class 1", 2: "forest", 3: "crop", 4: "soil"}
-    assert "No point speaks for class 1 (25% of the map)" in " ".join(result.notes)
-    assert "mixed: 4 (soil and sand)" in " ".join(result.notes)
-    parted = segment(scene, model=result, points=tmp_path / "p.csv", legend={4: {"split": 2}})
-    assert (named_map(parted)[24:, 36:] == "sand").all()
-
-
-@pytest.mark.parametrize("is_merged", [False, True])
-def test_points_name_both_parts_of_a_mixed_class(scene, plain, tmp_path, is_merged):
-    """The darker part, which keeps the number, is not the one that gave the class its name."""
-    bright = "forest" if is_merged else "sand"
-    soil = [(row, 42, bright) for row in range(26, 46, 4)] + [(5, 42, "crop"), (9, 42, "crop")]
-    points = write_points(tmp_path / "p.csv", POINTS[:15] + soil)
-    expected = COVERS[TRUE].astype(object)
-    expected[:24, 36:], expected[24:, 36:] = "crop", bright
-    result = segment(scene, model=plain, points=points)
-    assert len(result.names) == 4 - is_merged
-    for legend in {4: {"split": 2}}, {}:
-        result = segment(scene, model=result, points=points, legend=legend)
-        assert (named_map(result) == expected).all()
-        assert len(result.names) == (3 if is_merged else 5)
-
-
-def test_polygons_name_classes_too(scene, plain, tmp_path):
-    boxes = [(2, 12 * n + 2, 40, 12 * n + 9, name) for n, name in enumerate(COVERS)]
-    result = segment(scene, model=plain, points=write_boxes(tmp_path / "p.shp", boxes))
-    assert (named_map(result) == COVERS[TRUE]).all()
-
-
-def test_points_keep_a_typed_name_and_the_classes_merged_into_it(scene, tmp_path):
-    points = write_points(tmp_path / "p.csv", POINTS)
-    first = segment(scene, points=points, clusters=12, preset="none")
-    water = int(first.labels[0, 0])
-    again = segment(scene, model=first, points=points, legend={water: "lake"})
-    assert again.names == first.names | {water: "lake"}
-    assert np.array_equal(again.labels, first.labels)
-
-    merged = next(number for number in range(1, 13) if number not in first.names)
-    renamed = segment(scene, model=first, points=points, legend={merged: "marsh"})
-    assert renamed.names == first.names | {merged: "marsh"}
-
-
-def test_points_that_named_a_saved_model_do_not_grade_its_maps(scene, plain, tmp_path):
-    points = write_points(tmp_path / "p.csv", POINTS)
-    segment(scene, model=plain, points=points).save(tmp_path / "saved")
-    with pytest.raises(SwarmsegError, match="20 named the map"):
-        segment(scene, model=tmp_path / "saved/model.json", truth=points)
-    other = write_points(tmp_path / "t.csv", [(1, 1, "water"), (1, 13, "crop")])
-    assert (
-        segment(scene, model=tmp_path / "saved/model.json", truth=other).scores["accuracy"] == 0.5
-    )
-
-
-@pytest.mark.parametrize(
-    ("line", "cause"),
-    [("45.153,3.001", "swapped"), ("10,50", "outside the image"), ("500100,4999900", "CRS")],
-)
-def test_misplaced_points_get_their_cause(scene, plain, tmp_path, line, cause):
-    (tmp_path / "p.csv").write_text(f"lon,lat,class\n{line},water\n")
-    with pytest.raises(SwarmsegError, match=cause):
-        segment(scene, model=plain, points=tmp_path / "p.csv")
 
 
 def test_a_split_is_kept_by_the_model_alone_and_can_be_taken_back(scene, plain):
@@ -159,16 +79,3 @@ def test_a_result_plots_its_names(scene, plain):
 
     figure = segment(scene, model=plain, legend={1: "water"}).plot(Figure().add_subplot())
     assert "water" in [text.get_text() for text in figure.findobj(Text)]
-
-
-def test_a_small_class_takes_the_name_of_most_of_its_points(tmp_path):
-    labels = np.repeat([0, 1, 2], [150, 3350, 6500]).reshape(100, 100)
-    image = write_image(tmp_path / "a.tif", (50 + 50 * labels[None]).astype(np.uint8), **UTM)
-    counts = {0: [55, 8, 12], 2: [0, 153, 11], 50: [1, 9, 313]}  # by first row, as in a sample
-    points = [
-        (row + index // 100, index % 100, name)
-        for row, each in counts.items()
-        for index, name in enumerate(np.repeat([*"abc"], each))
-    ]
-    result = segment(image, points=write_points(tmp_path / "p.csv", points), clusters=3)
-    assert result.names == {1: "a", 2: "b", 3: "c"}

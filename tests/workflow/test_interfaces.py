@@ -87,7 +87,7 @@ BUNDLES = {
         scene,
         {"bands": "1,2,3,5", "roles": "blue,green,red,nir", "reflectance": "0.0001,0.01"}
         | {"resolution": 20, "nodata": 7, "gaps": "fill", "indices": "ndvi", "compress": False}
-        | {"components": 3, "whitening": 0.2, "smoothing": 2, "clusters": 5, "seed": 3}
+        | {"components": 3, "whitening": 0.2, "smoothing": 2}
         | {"area": "zones.gpkg", "area_field": "code", "figure": False}
         | {"points": "points.gpkg", "class_field": "cover"}
         | dict.fromkeys(SAVED, True),
@@ -99,8 +99,7 @@ BUNDLES = {
         | {"neighbourhood_size": 5, "neighbourhood_filter": "median", "method": "pso"}
         | {"refinement": "fcm", "fuzziness": 1.5, "budget": 120, "init": "box", "fitness": "exact"}
         | {"majority": 3, "merge": 2, "sieve": 40, "metrics": "psnr,vpc", "data_range": 300}
-        | {"truth": "truth.png", "truth_ignore": 0},
-        {"clusters": 6},
+        | {"truth": "truth.png", "truth_ignore": 0, "clusters": 6, "seed": 3},
     ),
     "cube": Bundle(
         cube,

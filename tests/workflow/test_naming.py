@@ -1,45 +1,38 @@
 import numpy as np
 
-from swarmseg import segment
-from tests.field_data import legend_in, type_in, write_points
+from swarmseg.cli.ask import ask
+from tests.field_data import legend_in, type_in
 from tests.rasters import stripes
-from tests.workflows import DEFAULT_RUN, UTM, write_image
+from tests.workflows import write_image
 
 
-def test_a_shared_model_is_named_split_and_applied(project):
+def test_labels_in_two_scenes_train_one_model_which_is_asked_about_split_and_applied(project):
     pixels = stripes([40, 120, 190, 210])[0]
-    write_image(project.dataset / "a.tif", pixels, **UTM)
-    write_image(project.dataset / "b.tif", pixels[:, ::-1].copy(), **UTM)
-    places = [(5, 3, "water"), (5, 12, "forest"), (5, 20, "soil")]
-    settings = {"model": "shared", "preset": "none", "memberships": True}
-    settings["points"] = write_points(project.folder / "points.csv", places)
-    project.run("maps", **settings)
-    before, folder = project.labels("a.tif"), project.results / "models" / DEFAULT_RUN
+    write_image(project.dataset / "a.tif", pixels)
+    write_image(project.dataset / "b.tif", pixels[:, ::-1, ::-1].copy())
+    points = project.folder / "points.csv"
+    points.write_text("image,row,column,class,by\na.tif,5,3,10,me\na.tif,5,12,20,\nb.tif,5,11,300,")
+    project.run("maps", points=points, memberships=True)
+    expected = np.broadcast_to(np.repeat([10, 20, 300, 300], 8), pixels.shape[1:])
+    assert np.array_equal(project.labels("a.tif", "points"), expected)
+    assert np.array_equal(project.labels("b.tif", "points"), expected[:, ::-1])
 
-    type_in(folder, {1: {"name": "lake"}, 3: {"split": "2"}})
-    project.run(**settings)
-    expected = before + (np.arange(32) >= 24)
-    assert np.array_equal(project.labels("b.tif"), expected)
-    names = legend_in(folder).names
-    assert names == ["lake", "forest", "soil", "soil"]
+    for _ in range(2):
+        list(ask(project.results, 4))
+    rows = project.table("maps/b.tif/points/questions.csv")
+    assert [row["class"] for row in rows] == ["10", "20", "300"] + [""] * 8
+    assert len({(row["image"], row["row"], row["column"]) for row in rows}) == 11
+    assert rows[0]["by"] == "me"
+
+    folder, questions = project.results / "models/points", project.results / "maps/b.tif/points"
+    type_in(folder, {10: {"name": "lake"}, 300: {"split": "2"}})
+    project.run(points=questions / "questions.csv")
+    expected = expected + (np.arange(32) >= 24)
+    assert np.array_equal(project.labels("a.tif", "points"), expected)
+    assert list(filter(None, legend_in(folder).names)) == ["lake", "20", "300", "class 301"]
     times = project.times("maps/**/*")
-    project.run(**settings)
+    project.run(points=questions / "questions.csv")
     assert project.times("maps/**/*") == times
 
-    type_in(folder, {1: {"split": "2"}})
     project.run("maps", model=folder / "model.json", clusters=None)
-    applied = project.labels("a.tif", "model_k4_seed0")
-    assert np.array_equal(np.where(applied == 5, 1, applied), expected)
-    assert (applied == 5).any()
-
-
-def test_points_name_the_classes_of_an_adapted_model(project):
-    pixels = stripes([40, 100, 160, 220])[0]
-    first = write_image(project.folder / "first.tif", pixels, **UTM)
-    model = segment(first, clusters=4, preset="none").save_model(project.folder)
-    write_image(project.dataset / "hazy.tif", pixels // 2 + 110, **UTM)
-    places = [(5, 8 * n + 4, name) for n, name in enumerate("abcd")]
-    points = write_points(project.folder / "points.csv", places)
-    project.run("maps", model=model, clusters=None, adapt=True, points=points)
-    legend = legend_in(project.results / "models/model_k4_seed0")
-    assert legend.names == [*"abcd"]
+    assert np.array_equal(project.labels("a.tif", "model_k4_seed0"), expected)

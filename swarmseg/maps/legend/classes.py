@@ -12,7 +12,10 @@ from swarmseg.maps.legend.table import Table, plain_name
 
 @dataclass(frozen=True)
 class Legend:
-    """Each list has an entry for every class from 1, also for those that were merged away."""
+    """Each list has an entry for every number from 1, also for classes that were merged away.
+
+    Labels may skip numbers. Those have no name, and the target 0.
+    """
 
     names: list[str]  # empty for a class that was merged away
     colours: list[str]  # "#rrggbb"
@@ -28,23 +31,23 @@ class Legend:
         """`colours` are those of the model, for which the table has a row for each class."""
         if (last := table.rows[max(table.rows)]).number > len(colours):
             raise last.error(f"there is no class {last.number}; the last is {len(colours)}")
-        rows = [row for _, row in sorted(table.rows.items())]
-        targets = [table.chain(row.number)[-1] for row in rows]
-        names = ["" if row.merge_into else row.name or plain_name(row.number) for row in rows]
-        colours = [table.rows[target].colour or colours[target - 1] for target in targets]
+        rows = [table.rows.get(number) for number in range(1, len(colours) + 1)]
+        targets = [table.chain(row.number)[-1] if row else 0 for row in rows]
+        names = [x.name or plain_name(x.number) if x and not x.merge_into else "" for x in rows]
+        colours = [table.rows[n].colour or colours[n - 1] if n else "#000000" for n in targets]
         return cls(names, colours, targets)
 
     @property
     def shown(self) -> list[int]:
         """The classes that the map can hold."""
-        return sorted(set(self.targets))
+        return sorted(set(self.targets) - {0})
 
     @property
-    def has_merges(self) -> bool:
-        return len(self.shown) < len(self.targets)
+    def n_merged(self) -> int:
+        return sum(map(bool, self.targets)) - len(self.shown)
 
     def apply(self, labels: Labels) -> Labels:
-        return MergedLabels(labels, self.targets) if self.has_merges else labels
+        return MergedLabels(labels, self.targets) if self.n_merged else labels
 
 
 class MergedLabels(Labels):

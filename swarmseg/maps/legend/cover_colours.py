@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Sequence
+from itertools import cycle
 
-from swarmseg.maps.legend.table import Table
+from swarmseg.maps.legend.table import Row, Table
 from swarmseg.model.colours import distinct_colour
 
 _WORDS = {
@@ -18,6 +19,8 @@ _WORDS = {
     "#ddbb99": "bare barren soil sand beach desert sediment",
     "#bbdddd": "snow ice glacier",
 }
+# Neither green nor blue, which would pass for plants or water.
+_FOR_OTHERS = "#ee8833 #884499 #eedd88 #aa3333 #ee99cc #664422 #bbbbbb #cc3399 #bb9933 #443355"
 _COLOURS = {word: colour for colour, words in _WORDS.items() for word in words.split()}
 
 
@@ -28,13 +31,24 @@ def cover_colour(name: str) -> str:
     return str(found.pop()) if len(found) == 1 and not {"no", "non", "not"} & {*words} else ""
 
 
+def colours_for_names(names: Sequence[str]) -> list[str]:
+    """Colour classes by their names alone, so that they look the same on every image."""
+    colours, others = [""] * len(names), cycle(_FOR_OTHERS.split())
+    for index in sorted(range(len(names)), key=lambda index: not cover_colour(names[index])):
+        name, taken = names[index], [*filter(None, colours)]
+        wish = name if re.fullmatch("#[0-9a-f]{6}", name) else cover_colour(name) or next(others)
+        is_usual = wish in _WORDS and wish not in taken
+        colours[index] = wish if is_usual else distinct_colour(wish, taken)
+    return colours
+
+
 def with_cover_colours(table: Table, colours: Sequence[str]) -> Table:
     """Give typed names their usual colours, and move other classes' colours away from those.
 
     `colours` are the model's. A colour that the user chose stays.
     """
-    rows = [table.rows[number] for number in range(1, len(colours) + 1)]
-    free = [row for row in rows if not row.typed_colour and not row.merge_into]
+    rows = [table.rows.get(number, Row(number)) for number in range(1, len(colours) + 1)]
+    free = [x for x in rows if x.number in table.rows and not x.typed_colour and not x.merge_into]
     usual: list[str] = []
     for row in free:
         if row.is_typed and (colour := cover_colour(row.name)):
@@ -47,4 +61,4 @@ def with_cover_colours(table: Table, colours: Sequence[str]) -> Table:
         if distinct_colour(own, usual) != own:
             taken = [row.colour or each for row, each in zip(rows, colours, strict=True)]
             rows[index] = rows[index].coloured(distinct_colour(own, taken))
-    return table.with_rows(rows)
+    return table.with_rows(row for row in rows if row.number in table.rows)

@@ -14,36 +14,43 @@ from swarmseg.maps.legend.table import Edits
 from swarmseg.model.model import Model
 
 if TYPE_CHECKING:
-    from swarmseg.settings import Settings
+    from swarmseg.io.vectors import Shapes
 
 
 def name_classes(
     model: Model,
     images: Images,
-    settings: "Settings",
     source: Path | None = None,
     edits: Edits | None = None,
+    named_by: "Shapes | None" = None,
 ) -> Named:
     """Name, merge and split a model's classes. `source` is the legend beside an applied model."""
     if not isinstance(edits, Mapping | None):
         raise InputError('`legend` takes names or cells by class, such as {1: "water"}.')
     start = _load(source.parent, model, images) if source else Named.plain(model)
     start = replace(start, table=start.table.edited(edits or {}), source=[])
-    return _apply(start, model, images, settings)
+    return _apply(start, model, images, named_by)
 
 
 def publish_legend(
-    folder: Path, model: Model, images: Images, settings: "Settings", source: Path | None = None
+    folder: Path,
+    model: Model,
+    images: Images,
+    source: Path | None = None,
+    named_by: "Shapes | None" = None,
 ) -> Named:
-    """Name a model's classes by the legend in `folder`, and save both there."""
+    """Name a model's classes by the legend in `folder`, and save both there.
+
+    `named_by` are the labels that have just taught the model.
+    """
     path = folder / LEGEND
     as_read = path.exists() and path.read_bytes()
     if source and source.exists():
         start = _copy_or_source(folder, source, model, images)
     else:
         start = replace(read_named(folder, model), source=[])
-    start = carry_names(start, model, images, folder, bool(settings.points))
-    named = _apply(start, model, images, settings)
+    start = carry_names(start, model, images, folder)
+    named = _apply(start, model, images, named_by)
     if as_read != (path.exists() and path.read_bytes()):
         raise InputError(f"{path} was saved during the run. Give the same command again.")
     named.save(folder)
@@ -85,15 +92,10 @@ def _copy_or_source(folder: Path, source: Path, model: Model, images: Images) ->
     return given
 
 
-def _apply(start: Named, model: Model, images: Images, settings: "Settings") -> Named:
-    """Carry out the table's splits and the setting `points`. Only those read the images."""
-    named = keep_splits(start, model, images)
-    if settings.points:
-        from swarmseg.maps.legend.field_points import name_and_split
-
-        named = name_and_split(named, images, settings)
-    else:
-        named = add_splits(named, images)
-    if not any(row.is_named for row in named.table.rows.values()):
+def _apply(start: Named, model: Model, images: Images, named_by: "Shapes | None") -> Named:
+    """Carry out the table's splits, which alone read the images."""
+    named = add_splits(keep_splits(start, model, images), images)
+    named.named_by = named_by or named.named_by
+    if not (model.names or any(row.is_named for row in named.table.rows.values())):
         named.named_by = None
     return replace(named, table=with_cover_colours(named.table, named.model.colours))

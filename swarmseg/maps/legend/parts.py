@@ -29,7 +29,7 @@ def keep_splits(start: Named, model: Model, images: Images) -> Named:
     """
     old, table, warnings, model = start.model, start.table, [*start.warnings], unsplit(model)
     is_same_space = unsplit(old).classifier.to_json() == model.classifier.to_json()
-    numbers = {n: n for n in range(1, len(model.centres) + 1)}  # the new ones, by the old
+    numbers = {n: n for n in model.classifier.numbers.tolist()}  # the new ones, by the old
     for n_done, split in enumerate(splits_of(old.classifier), 1):
         row, added = table.rows[split.members[0]], [table.rows[n] for n in split.added]
         is_intact = all(n in numbers and row.number in table.chain(n) for n in split.members)
@@ -60,10 +60,13 @@ def add_splits(named: Named, images: Images) -> Named:
             raise row.error(f"there is no class {number}; the last is {last}")
         if row.split == 1 or number in done:
             continue
-        if last + row.split - 1 > MAX_CLUSTERS:
+        if len(model.classifier.numbers) + row.split - 1 > MAX_CLUSTERS:
             raise row.error(f"this split would make more than {MAX_CLUSTERS:,} classes")
-        members = [number, *(n for n in range(1, last + 1) if number in table.chain(n)[1:])]
-        taken = [table.rows[n].colour or own for n, own in enumerate(model.colours, 1)]
+        members = [
+            number,
+            *(n for n in sorted(table.rows) if n <= last and number in table.chain(n)[1:]),
+        ]
+        taken = [table.rows.get(n, Row(n)).colour or own for n, own in enumerate(model.colours, 1)]
         colours = enumerate(shades(taken[number - 1], row.split, taken), last + 1)
         parts = [table.rows.get(n, Row(n)).coloured(colour) for n, colour in colours]
         table = table.with_rows([row._replace(whole=(row.name, row.merge_into)), *parts])
@@ -107,6 +110,7 @@ def _fit_parts(
     """Fit a classifier to the members, and find its centres in the image's own units."""
     from swarmseg.model import clustering
     from swarmseg.model.classifiers.mixture import Mixture
+    from swarmseg.model.classifiers.taught import Taught
     from swarmseg.model.mixture_fitting import fit_mixture
     from swarmseg.model.training import Training, pool, sample_features
     from swarmseg.settings import check_settings
@@ -128,9 +132,10 @@ def _fit_parts(
     parts: Classifier = NearestCentre(centres)
     if len(np.unique(nearest := parts.label_values(values))) < n_parts:
         raise row.error(f"class {row.number} has fewer than {n_parts} different values")
-    if isinstance(fitted, Mixture):  # so that the parts are as free of speckle as the classes
-        reach = None if fitted.reach is None else fitted.reach.tolist()
-        mixture = replace(fit_mixture(values, values, centres, reach), reach=fitted.reach)
+    if isinstance(fitted, Mixture | Taught):  # so that the parts are as free of speckle
+        own = fitted.reach if isinstance(fitted, Mixture) else fitted.context.reach
+        mixture = fit_mixture(values, values, centres, None if own is None else own.tolist())
+        mixture = replace(mixture, reach=own) if isinstance(fitted, Mixture) else mixture
         if len(np.unique(labels := mixture.label_values(values))) == n_parts:
             parts, nearest = mixture, labels
     weights = np.equal.outer(range(1, n_parts + 1), nearest) * training.weights

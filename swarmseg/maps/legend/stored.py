@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from swarmseg.io.vectors import Shapes
 
 MODEL, LEGEND, RECORD = "model.json", "legend.csv", "legend.record.json"
-# Where the points lie that named the legend, so that they never grade a map of it.
+# Where the labels lie that gave the classes, so that they never grade a map of it.
 NAMED_BY = "legend.points.json"
 
 
@@ -48,7 +48,8 @@ class Named:
         parts = {
             split.members[0]: len(split.parts.centres) for split in splits_of(model.classifier)
         }
-        rows = (Row(n, split=parts.get(n, 1)) for n in range(1, len(model.centres) + 1))
+        names, numbers = model.taught_names, model.classifier.numbers.tolist()
+        rows = (Row(n, split=parts.get(n, 1)).named(names.get(n, ""), "") for n in numbers)
         return cls(model, Table().with_rows(rows))
 
     @property
@@ -59,8 +60,10 @@ class Named:
     def entries(self) -> set[str]:
         """The titles and cells that a user would miss, in a form that can be compared."""
         code, entries = model_code(self.model), set(self.table.titles)
+        taught = self.model.taught_names
         for row in self.table.rows.values():
-            cells = row.name, row.typed_colour, row.merge_into, row.split - 1, *row.own
+            name = "" if row.name == taught.get(row.number) else row.name
+            cells = name, row.typed_colour, row.merge_into, row.split - 1, *row.own
             entries |= {f"{code} {row.number} {i} {cell}" for i, cell in enumerate(cells) if cell}
         return entries
 
@@ -101,7 +104,10 @@ class Named:
         _write_json(folder / RECORD, record)
         if self.named_by:
             shapes = [shape.wkt for shape in self.named_by.geometries]
-            _write_json(folder / NAMED_BY, {"crs": self.named_by.crs, "shapes": shapes})
+            stored = {"crs": self.named_by.crs, "shapes": shapes}
+            if "image" in self.named_by.attributes:  # they are in the pixels of these
+                stored["images"] = self.named_by.attributes["image"]
+            _write_json(folder / NAMED_BY, stored)
         else:
             (folder / NAMED_BY).unlink(missing_ok=True)
 
@@ -165,7 +171,12 @@ def _set_aside(folder: Path) -> None:
 
 
 def model_code(model: Model) -> str:
-    """Identify a fit, coarsely enough to ignore the rounding in which types of CPU differ."""
+    """Identify a fit, coarsely enough to ignore the rounding in which types of CPU differ.
+
+    A taught model is known by its classes, so its legend holds while labels are added.
+    """
+    if model.names:
+        return _letters(json.dumps(model.taught_names).encode())
     fractions, exponents = np.frexp(unsplit(model).centres.astype(np.float32))
     return _letters(np.stack([np.rint(fractions * 1024), exponents]).astype("<i4").tobytes())
 
@@ -180,8 +191,14 @@ def _completed(table: Table, model: Model) -> Table:
     """Give each class a row, and empty the colours that are the model's own."""
     has_splits = any(row.split for row in table.rows.values())
     rows = {number: _migrated(row) for number, row in table.rows.items()}
-    for number, plain in Named.plain(model).table.rows.items():
+    plain_rows = Named.plain(model).table.rows
+    for number in sorted(rows.keys() - plain_rows.keys()):
+        if number < len(model.centres):
+            raise rows[number].error(f"there is no class {number}")
+    for number, plain in plain_rows.items():
         row = rows.get(number, Row(number))
+        if plain.name:
+            row = row._replace(name=row.name or plain.name, default_name=plain.name)
         colour = "" if row.colour == model.colours[number - 1] else row.colour
         rows[number] = row._replace(colour=colour, split=row.split if has_splits else plain.split)
     complete = (row._replace(split=row.split or 1) for row in rows.values())
@@ -239,11 +256,15 @@ def _read_points(path: Path) -> "Shapes | None":
         return None
     import shapely
 
+    from swarmseg.io.field_data import PixelShapes
     from swarmseg.io.vectors import Shapes
 
     try:
         stored = read_json(path)
-        return Shapes(path.name, shapely.from_wkt(np.array(stored["shapes"])), {}, stored["crs"])
+        geometries = shapely.from_wkt(np.array(stored["shapes"], object))
+        if "images" in stored:
+            return PixelShapes(path.name, geometries, {"image": stored["images"]}, None)
+        return Shapes(path.name, geometries, {}, stored["crs"])
     except (KeyError, TypeError, ValueError, shapely.GEOSException):
         raise InputError(f"{path} is damaged. Delete it, and give `points` again.") from None
 

@@ -42,7 +42,7 @@ class Context:
 
     def describe(self, tile: Tile, info: RasterInfo, window: Window) -> np.ndarray:
         """Return (n_features, height, width) for a window of a tile that also holds its halo."""
-        outer = Grid.square(*tile.valid.shape, side=1).grow(window, self.halo)
+        outer = Grid(len(tile.valid), tile.valid.shape[1], 1, 1).grow(window, self.halo)
         own, valid = tile.pixels[:, *outer.slices], tile.valid[outer.slices]
         part = window.within(outer)
         if not valid.all():

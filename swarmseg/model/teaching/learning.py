@@ -25,7 +25,9 @@ class Examples(NamedTuple):
 
 def similarity(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Return exp(-distance) between the rows of two arrays, as kernels/landmarks.py has it."""
-    first, second = (np.subtract(each, second.mean(axis=0), dtype=float) for each in (first, second))
+    first, second = (
+        np.subtract(each, second.mean(axis=0), dtype=float) for each in (first, second)
+    )
     squares = np.square(first).sum(axis=1)[:, None] + np.square(second).sum(axis=1)
     return np.exp(-np.sqrt(np.maximum(squares - 2 * first @ second.T, 0)))
 

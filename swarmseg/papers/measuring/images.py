@@ -118,9 +118,7 @@ class _Bench:
         }
 
     def _map(self, found: "clustering.Search", model: Model) -> ClassMap:
-        class_map = ClassMap(
-            self.decoded, name_classes(model, list, self.settings), found, self.settings
-        )
+        class_map = ClassMap(self.decoded, name_classes(model, list), found, self.settings)
         class_map.labels = class_map.classified
         return class_map
 

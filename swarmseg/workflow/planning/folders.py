@@ -4,6 +4,7 @@ import shutil
 from collections.abc import Iterator
 from itertools import product
 from pathlib import Path
+from typing import Any
 
 from humanfriendly import format_size
 
@@ -19,14 +20,19 @@ from swarmseg.workflow.results.plan import Image, Plan
 
 def with_absolute_paths(settings: Settings) -> Settings:
     """Jobs may start elsewhere. A linked image keeps the name that the user gave it."""
-    paths: dict[str, Path | str] = {"results": settings.results.expanduser().resolve()}
-    for key in ("dataset", "points", "truth"):
+    paths: dict[str, Any] = {"results": settings.results.expanduser().resolve()}
+    for key in ("dataset", "truth"):
         if isinstance(path := getattr(settings, key), Path):
-            path = path.expanduser()
-            paths[key] = path.resolve() if path.is_dir() else path.parent.resolve() / path.name
+            paths[key] = _absolute(path)
+    paths["points"] = settings.points and [*map(_absolute, settings.points)]
     if settings.applies_a_model:
         paths["model"] = str(Path(settings.model).expanduser().resolve())
     return settings.model_copy(update=paths)
+
+
+def _absolute(path: Path) -> Path:
+    path = path.expanduser()
+    return path.resolve() if path.is_dir() else path.parent.resolve() / path.name
 
 
 def check_results_folder(settings: Settings) -> None:

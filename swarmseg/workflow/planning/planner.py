@@ -35,6 +35,8 @@ def make_plan(
         causes = [f" {name}: {reason}" for name, reason in passed_over.items()]
         raise InputError("".join([f"The dataset {settings.dataset} holds no image.", *causes[:1]]))
     _check_tile(images, settings.tile)
+    if settings.points and settings.model == "auto" and len(images) > 1:
+        values["model"] = "shared"  # labels anywhere train one model for all
     legend = saved_model = None
     if settings.applies_a_model:
         beside = Path(settings.model).with_name("legend.csv")
@@ -45,7 +47,7 @@ def make_plan(
         settings=values,
         steps=plan_steps(values),
         recipes=recipes,
-        images=_with_shared_models(images, settings),
+        images=_with_shared_models(images, values["model"]),
         passed_over=passed_over,
         runs=runs,
         truth=_find_truth(settings, list(images), layout),
@@ -66,8 +68,9 @@ def _plan_runs(
             if (label := variant_label(variant)) not in resolved:
                 resolved[label] = variant, [settings.resolved(x, variant) for x in (False, True)]
             own = resolved[label][1][0].model_copy(update={"method": [method]}).runs
-            name = APPLIED if settings.applies_a_model else method
-            runs += [run._replace(method=name, variant=label) for run in own]
+            own = [run._replace(method=APPLIED) for run in own] if settings.applies_a_model else own
+            runs += [run._replace(variant=label) for run in own]
+    runs = list(dict.fromkeys(runs))
     is_open = settings.figure is None and not settings.title
     has_too_many = is_open and len(runs) * n_images > _MOST_FIGURES
     decided = {"figure": False} if has_too_many else {}
@@ -87,12 +90,12 @@ def _recipe(settings: Settings, saved_model: str | None, variant: dict[str, Any]
     return Recipe(steps, recorded_settings(settings), fingerprints)
 
 
-def _with_shared_models(images: dict[str, Image], settings: Settings) -> dict[str, Image]:
+def _with_shared_models(images: dict[str, Image], model: str) -> dict[str, Image]:
     """Images that share a model share its preset too, so most of them decide what all are."""
     groups: dict[str, list[Image]] = {}
     for image in images.values():
-        image = image._replace(whole=image.whole if settings.model == "auto" else "")
-        name = "" if settings.model == "shared" else image.whole or f"/{image.name}"
+        image = image._replace(whole=image.whole if model == "auto" else "")
+        name = "" if model == "shared" else image.whole or f"/{image.name}"
         groups.setdefault(name, []).append(image)
     decided: dict[str, Image] = {}
     for group in groups.values():

@@ -27,7 +27,7 @@ _CHAIN: dict[str, type[Group]] = {
     "score": Scoring,
 }
 _SHARES_THE_KEY_OF = {
-    "fit": "search",
+    "fit": "name",
     "publish": "label",
     "polygons": "label",
     "memberships": "label",

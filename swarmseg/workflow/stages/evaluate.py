@@ -107,7 +107,7 @@ def _record(
         fuzzy=model.classifier.is_fuzzy,
         clusters_asked=mapped.run.clusters,
         clusters=sum(each["pixels"] > 0 for each in evaluation.classes),
-        n_merged=len(legend.targets) - len(legend.shown),
+        n_merged=legend.n_merged,
         seed=model.seed,
         n_slices=info.depth,
         pixel_aspect=pixel_aspect(info),

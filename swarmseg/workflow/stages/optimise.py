@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache, partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from swarmseg.core.run import Run
 from swarmseg.io.vector_files import files_of
@@ -20,9 +21,12 @@ from swarmseg.workflow.results.receipts import stamps
 from swarmseg.workflow.stages import cached
 from swarmseg.workflow.stages.work import Done, StepFailed, Work
 
+if TYPE_CHECKING:
+    from swarmseg.pipeline.labels import Lessons
+
 
 def optimise(work: Work, owner: str | None, run: Run) -> None:
-    if not work.plan.applies_a_model:
+    if not (work.plan.applies_a_model or work.plan.settings["points"]):
         work.step("search", owner, run, partial(_search, work, owner, run), _pool(work, owner, run))
     if not work.plan.has_own_model(owner):  # many refine jobs will use it at the same time
         fit_and_publish(work, owner, run)
@@ -30,10 +34,12 @@ def optimise(work: Work, owner: str | None, run: Run) -> None:
 
 def fit_and_publish(work: Work, owner: str | None, run: Run) -> None:
     plan = work.plan
-    stored = work.step("fit", owner, run, partial(_fit, work, owner, run), _pool(work, owner, run))
-    model = fitting.Fitted.from_json(stored).recording(plan.recipe(owner, run).recorded).model
     labelled = plan.members(owner) if plan.settings["points"] else []
-    rests_on = model.as_json(), plan.legend, [plan.images[image].version for image in labelled]
+    versions = [(image, plan.images[image].version) for image in labelled]
+    fit = partial(_teach if labelled else _fit, work, owner, run)
+    stored = work.step("fit", owner, run, fit, versions or _pool(work, owner, run))
+    model = fitting.Fitted.from_json(stored).recording(plan.recipe(owner, run).recorded).model
+    rests_on = model.as_json(), plan.legend, versions
     work.step("publish", owner, run, partial(_publish, work, owner, run, model), *rests_on)
 
 
@@ -54,17 +60,45 @@ def _fit(work: Work, owner: str | None, run: Run) -> Done:
     return Done(fitting.refine(_fitter(work, owner, run), search, run).to_json())
 
 
+def _teach(work: Work, owner: str | None, run: Run) -> Done:
+    from swarmseg.pipeline.teaching import teach
+
+    watched = stamps(_label_files(work), work.layout.root)
+    settings, described = work.settings("fit", owner, run), partial(cached.described, work, run)
+    lessons = _lessons(work, owner)
+    images = [image for image in _readable(work, owner, run) if len(lessons.on(image.name))]
+    images = fitting.with_commonest_bands(images, settings.colour_space)
+    if len(images) == 1:
+        fitter = fitting.own_fitter(images[0], described(images[0]), settings)
+    else:
+        fitter = fitting.shared_fitter(images, described, settings)
+    return Done(teach(fitter, images, lessons, run.seed).to_json(), watched=watched)
+
+
+def _label_files(work: Work) -> list[Path]:
+    return [Path(file) for path in work.plan.settings["points"] or [] for file in files_of(path)]
+
+
+@lru_cache(maxsize=1)
+def _lessons(work: Work, owner: str | None) -> "Lessons":
+    from swarmseg.pipeline.labels import place_labels
+
+    settings, images = work.plan.settings, {x.name: x.info for x in _readable(work, owner)}
+    if not images:
+        work.result("decode", work.plan.members(owner)[0])  # which raises that image's own fault
+    return place_labels(settings["points"], settings["class_field"], images)
+
+
 def _publish(work: Work, owner: str | None, run: Run, model: Model) -> Done:
     folder, settings = work.model_folder(owner, run), work.settings("publish", owner, run)
     source, root = Path(work.plan.legend) if work.plan.legend else None, work.layout.root
-    points = map(Path, files_of(str(settings.points)) if settings.points else [])
-    watched = stamps([*points, *([source] if source else [])], root)
+    watched = stamps([*_label_files(work), *([source] if source else [])], root)
     named = publish_legend(
         folder,
         model,
         lambda: fitting.spaces(model, _readable(work, owner), settings),
-        settings,
         source,
+        _lessons(work, owner).named_by if settings.points else None,
     )
     result = {"model": named.model.as_json(), "notes": named.notes, "warnings": named.warnings}
     return Done(result, [folder / MODEL], watched | stamps(legend_files(folder), root))

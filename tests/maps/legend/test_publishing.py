@@ -34,16 +34,18 @@ def fit(scene, **settings):
 def run(scene, tmp_path):
     """Publishes in `tmp_path`. The result's `map` has a name for each pixel."""
 
-    def run(edits=None, model=None, source=None, points=None, scene=scene, **settings):
+    def run(edits=None, model=None, source=None, scene=scene, **settings):
         if edits:
             type_in(tmp_path, edits)
-        settings = {"clusters": 4, "preset": "none"} | settings
+        settings = (
+            settings if "points" in settings else {"clusters": 4, "preset": "none"} | settings
+        )
         model = model or fit(scene, **settings)
-        checked = resolve_settings(settings | {"points": points and str(points)})
+        checked = resolve_settings(settings)
         raster = readers.open_path(scene, checked)
         checked = checked.resolved(raster.info.is_scene)
         space = model.space(raster, checked)
-        named = publish_legend(tmp_path, model, lambda: [(raster, space)], checked, source)
+        named = publish_legend(tmp_path, model, lambda: [(raster, space)], source)
         labels = named.legend.apply(label_image(named.model, space, checked, tmp_path / "scratch"))
         classes = named.legend.names, named.legend.colours
         write_labels(tmp_path / "labels.tif", labels, raster.info.georeference, *classes)
@@ -221,23 +223,27 @@ def test_a_model_and_its_table_work_when_copied_alone(run, scene, tmp_path):
     assert np.array_equal(np.vectorize(result.names.get)(result.labels), named.map)
 
 
-def test_a_renamed_cover_stays_one_class_after_a_refit_with_points(run, tmp_path):
-    points = write_points(tmp_path / "p.csv", POINTS)
-    water = int(run(points=points, clusters=12).labels[0, 0])
-    run({water: "lake"}, points=points, clusters=12)
-    refitted = run(points=points, clusters=20)
-    assert sorted(filter(None, refitted.legend.names)) == ["crop", "forest", "lake", "soil"]
-    assert "lake is class" in refitted.notes[0] and "forest" not in refitted.notes[0]
+def test_edits_stay_with_taught_classes_while_labels_are_added(run, tmp_path):
+    run(points=write_points(tmp_path / "a.csv", POINTS[5::2]))
+    typed = {2: {"name": "wood", "colour": "red"}, 3: {"merge_into": "crop"}}
+    run(typed, points=tmp_path / "a.csv")
+    more = run(points=write_points(tmp_path / "b.csv", POINTS[5:]))
+    assert more.legend.names == ["crop", "wood", ""] and not list(tmp_path.glob("earlier-*"))
+    added = run(points=write_points(tmp_path / "c.csv", [*POINTS[5:], (9, 3, "bay")]))
+    assert added.legend.names == ["bay", "crop", "wood", ""]
+    assert (added.legend.colours[2], added.legend.targets[3]) == ("#ff0000", 2)
 
 
 def test_runs_with_points_and_a_split_repeat_themselves(run, tmp_path):
-    points = write_points(tmp_path / "p.csv", POINTS)
-    soil = int(run(points=points, clusters=12).labels[0, 40])
-    split = run({soil: {"split": 2}}, points=points, clusters=12)
-    kept = list(tmp_path.glob("earlier-*"))
+    numbered = [(row, column, 100 * (column // 12 + 1)) for row, column, _ in POINTS]
+    points = write_points(tmp_path / "p.csv", numbered)
+    run(points=points)
+    split = run({400: {"split": 2}}, points=points)
+    assert np.array_equal(split.labels[:, 42], np.repeat([400, 401], 24))
     for _ in range(2):
-        assert np.array_equal(run(points=points, clusters=12).labels, split.labels)
-    assert list(tmp_path.glob("earlier-*")) == kept
+        assert np.array_equal(run(points=points).labels, split.labels)
+    assert not list(tmp_path.glob("earlier-*"))
+    assert np.array_equal(run({400: {"split": ""}}, points=points).labels, 100 * (TRUE + 1))
 
 
 def test_an_edited_copy_holds_until_its_source_changes(run, scene, tmp_path):
@@ -293,11 +299,11 @@ def test_a_stored_split_can_be_undone(scene):
     assert (result.labels[:, 36:] == 4).all()
 
 
-def test_new_points_replace_stored_names_from_points_and_keep_typed_ones(scene, tmp_path):
+def test_points_beside_a_stored_model_train_a_new_one(scene, tmp_path):
     renamed = [(row, column, name.replace("crop", "maize")) for row, column, name in POINTS]
     model = STORED / "0.2.1-points/model.json"
     result = segment(scene, model=model, points=write_points(tmp_path / "p.csv", renamed))
-    assert list(result.names.values()) == ["lake", "forest", "maize", "soil"]
+    assert list(result.names.values()) == ["forest", "maize", "soil", "water"]
 
 
 def test_a_typed_cover_has_its_usual_colour_unless_the_user_chose_one(run, tmp_path):

@@ -1,5 +1,3 @@
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
 
@@ -15,8 +13,7 @@ PLAIN = Legend(["class 1", "class 2", "class 3", "class 4"], COLOURS, [1, 2, 3, 
 
 def load_legend(path, centres, colours):
     """As a run does, which writes the table."""
-    model, settings = plain_model(centres, colours), SimpleNamespace(points=None)
-    return publish_legend(path.parent, model, list, settings).legend
+    return publish_legend(path.parent, plain_model(centres, colours), list).legend
 
 
 @pytest.fixture
@@ -63,7 +60,7 @@ def test_a_table_loads_as_people_and_spreadsheets_save_it(path, text):
     legend = load(path, text)
     assert legend.names == ["class 1", "Forêt", "class 3", "class 4"]
     assert legend.colours == ["#101010", "#006400", "#909090", "#d0d0d0"]
-    assert not legend.has_merges
+    assert not legend.n_merged
 
 
 @pytest.mark.parametrize(
