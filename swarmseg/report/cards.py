@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from markupsafe import Markup
 
+from swarmseg.core.run import TAUGHT
 from swarmseg.metrics.records import ClassRecord, MapRecord
 from swarmseg.metrics.sheets import Sheet
 from swarmseg.report.charts import spectra_chart
@@ -128,7 +129,8 @@ class Panel:
     @property
     def title(self) -> str:
         record = self.record
-        parts = method_title(record), f"k = {record['clusters_asked']}", f"seed {record['seed']}"
+        parts = [method_title(record), f"k = {record['clusters_asked']}", f"seed {record['seed']}"]
+        parts = parts[: 1 if record["method"] == TAUGHT else None]
         return ", ".join(filter(None, [*parts, record.get("variant")]))
 
     @property

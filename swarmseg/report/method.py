@@ -64,7 +64,7 @@ def method_paragraphs(records: Sequence[MapRecord], given: Mapping[str, Any]) ->
     """Return a paragraph for each preset, as scenes and pictures are mapped differently."""
     paragraphs = []
     for maps in group_by(records, lambda record: record.get("preset")).values():
-        names = {key: PurePath(given[key]).name for key in ("area", "points") if given.get(key)}
+        names = {"area": PurePath(given["area"]).name} if given.get("area") else {}
         used = settings_as_used(maps, given) | names
         values = [{**given, **record.get("settings", {})} for record in maps]
         active = {key for each in values for key, value in each.items() if value not in _OFF}
@@ -76,7 +76,6 @@ def method_paragraphs(records: Sequence[MapRecord], given: Mapping[str, Any]) ->
             *_data(maps),
             reading and f"The data were {reading}.",
             _fitting(maps, used, given),
-            names.get("points") and f"The classes were taken from the labels in {names['points']}.",
             cleaning and f"The maps were cleaned by {cleaning}.",
             _assessment(maps),
         ]
@@ -111,7 +110,12 @@ def _fitting(maps: Sequence[MapRecord], used: dict[str, str], given: Mapping[str
     if given.get("model", "auto") not in FITTED_MODELS:
         adjusted = ", adjusted to each image" * bool(given.get("adapt"))
         return f"Pixels were classified by a saved model{adjusted}."
-    if "refinement" not in used or maps[0]["method"] == "points":  # nothing was clustered
+    if files := [PurePath(path).name for path in given.get("points") or []]:
+        return (
+            "Pixels were classified by kernel ridge regression on their values, field, texture "
+            f"and surroundings, trained on the labels in {listed(files)}."
+        )
+    if "refinement" not in used:  # nothing was clustered
         return ""
     asked = dict.fromkeys(str(record["clusters_asked"]) for record in maps)
     counts = " or ".join(asked).replace("auto", "an automatically chosen number of")

@@ -109,7 +109,7 @@ def check_settings(given: Mapping[str, Any]) -> Settings:
     }
     values = PRESETS.get(str(values.get("preset")).lower(), {}) | values
     if "points" in values and str(values.get("preset")).lower() != "none":
-        values = PRESETS["landcover"] | values
+        values = PRESETS["landcover"] | values | {"merge": 0}
     settings = validate(Settings, values)
     counts = [len(settings.method_names), len(settings.clusters), *map(len, variants.values())]
     if prod(counts) * settings.seeds > MAX_RUNS:

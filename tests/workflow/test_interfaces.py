@@ -86,7 +86,7 @@ BUNDLES = {
     "scene": Bundle(
         scene,
         {"bands": "1,2,3,5", "roles": "blue,green,red,nir", "reflectance": "0.0001,0.01"}
-        | {"resolution": 20, "nodata": 7, "gaps": "fill", "indices": "ndvi", "compress": False}
+        | {"resolution": 20, "nodata": 7, "gaps": "drop", "indices": "ndvi", "compress": False}
         | {"components": 3, "whitening": 0.2, "smoothing": 2}
         | {"area": "zones.gpkg", "area_field": "code", "figure": False}
         | {"points": "points.gpkg", "class_field": "cover"}
