@@ -3,7 +3,6 @@
 import math
 import re
 from contextlib import suppress
-from dataclasses import replace
 
 import numpy as np
 import shapely
@@ -13,7 +12,7 @@ from swarmseg.core.parallel import map_tasks, reduce_tasks
 from swarmseg.core.raster import Labels, RasterInfo
 from swarmseg.core.sampling import picks_in
 from swarmseg.core.tiles import Window
-from swarmseg.io.field_data import FieldData
+from swarmseg.io.field_data import FieldData, subset
 from swarmseg.io.tables import column_name, positive_numbers, whole_number
 from swarmseg.io.vectors import DEGREES, OffImageError, Shapes
 from swarmseg.maps.legend import MergedLabels
@@ -58,7 +57,7 @@ def count_sites(
     if size_column and named_by:
         # A drawn point that falls in a training polygon stands for that ground, and must stay.
         is_point = shapely.get_dimensions(named_by.geometries) == 0
-        named_by = replace(named_by, geometries=named_by.geometries[is_point])
+        named_by = subset(named_by, np.flatnonzero(is_point))
     labels = without(whole_map, named_by, info)
     sites, notes = Sites(data.shapes, data.classes, info), list(data.notes)
     table = np.zeros((1 + len(data.names), 1 + labels.n_classes), np.int64)

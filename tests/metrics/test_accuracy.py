@@ -288,6 +288,9 @@ def test_a_volume_is_sampled_by_row_column_and_slice(tmp_path, name):
     assert [levels[row["slice"], row["row"], row["column"]] // 60 for row in rows] == [
         row["stratum"] for row in rows
     ]
+    result.grade([row | {"class": row["stratum"]} for row in rows])
+    assert (result.reference["kind"], result.scores["accuracy"]) == ("sample", pytest.approx(1))
+    assert 0 < result.reference["overall_interval"] < 0.1
     list(sample(tmp_path / "out", 30, None, 0))
     written = csv.DictReader((tmp_path / "out/sample.csv").read_text().splitlines())
     keys = "slice", "row", "column", "stratum", "stratum_pixels"
