@@ -58,6 +58,7 @@ def hot_pixel(folder):
     pixels = textured(48, 16).astype(np.float32) / 4000 + 0.1
     pixels[:, 30, 30] = 60
     swarmseg.segment(write_scene(folder / "earlier.tif", pixels * 0.7), clusters=3).save("earlier")
+    pixels[:, 5, 5] = 65535
     return write_scene(folder / "images/scene.tif", pixels)
 
 
@@ -74,7 +75,7 @@ def two_scenes(folder):
 
 
 def two_dates(folder):
-    for seed, name in enumerate(["june", "july"]):
+    for seed, name in enumerate(["june", "july", "class"]):
         picture = Image.fromarray((textured(32, 1, seed)[0] // 18).astype(np.uint8))
         picture.putpalette(np.random.default_rng(0).bytes(768))
         (folder / "images").mkdir(exist_ok=True)
@@ -103,20 +104,13 @@ BUNDLES = {
     ),
     "cube": Bundle(
         cube,
-        {
-            "band_axis": "first",
-            "grey": True,
-            "keep_fill": True,
-            "fill": "extremes",
-            "keep_codes": True,
-            "bias_field": True,
-        }
+        {"band_axis": "first", "grey": True, "keep_fill": True, "bias_field": True}
         | {"objective": "tsallis", "tsallis_q": 3, "title": "A cube, 2024"},
         {"clusters": 3},
     ),
     "saved model": Bundle(
         hot_pixel,
-        {"model": "earlier/model.json", "adapt": True, "exact_scores": True},
+        {"model": "earlier/model.json", "adapt": True, "exact_scores": True, "fill": "extremes"},
         {"figure": False},
     ),
     "mosaic": Bundle(
@@ -125,7 +119,9 @@ BUNDLES = {
         | {"legacy_products": True},
         {"clusters": 3, "figure": False},
     ),
-    "series": Bundle(two_dates, {"stack": "all", "palette": "values"}, {"clusters": 3}),
+    "series": Bundle(
+        two_dates, {"stack": "all", "palette": "values", "keep_codes": True}, {"clusters": 3}
+    ),
 }
 # These change no map, or make several. Each has a test of its own.
 ELSEWHERE = {
