@@ -6,6 +6,7 @@ bundle, and in Python the result must change when any one setting is left out of
 
 import csv
 import json
+import re
 import sys
 from typing import NamedTuple
 
@@ -43,7 +44,8 @@ def scene(folder):
 
 def photo(folder):
     write_image(folder / "truth.png", np.arange(48 * 48, dtype=np.uint8).reshape(1, 48, 48) % 3)
-    return write_image(folder / "images/photo.png", (textured(48, 3) // 18).astype(np.uint8))
+    unevenly_lit = textured(48, 3) // 18 * np.linspace(0.5, 1, 48)
+    return write_image(folder / "images/photo.png", unevenly_lit.astype(np.uint8))
 
 
 def cube(folder):
@@ -59,6 +61,7 @@ def hot_pixel(folder):
     pixels[:, 30, 30] = 60
     swarmseg.segment(write_scene(folder / "earlier.tif", pixels * 0.7), clusters=3).save("earlier")
     pixels[:, 5, 5] = 65535
+    pixels = np.tile(pixels, (1, 22, 22))  # so large that SSIM is estimated
     return write_scene(folder / "images/scene.tif", pixels)
 
 
@@ -99,19 +102,19 @@ BUNDLES = {
         | {"denoise_size": 5, "colour_space": "lab", "scale": "zscore", "neighbourhood": 0.5}
         | {"neighbourhood_size": 5, "neighbourhood_filter": "median", "method": "pso"}
         | {"refinement": "fcm", "fuzziness": 1.5, "budget": 120, "init": "box", "fitness": "exact"}
-        | {"majority": 3, "merge": 2, "sieve": 40, "metrics": "psnr,vpc", "data_range": 300}
-        | {"truth": "truth.png", "truth_ignore": 0, "clusters": 6, "seed": 3},
+        | {"majority": 3, "sieve": 150, "metrics": "psnr,vpc", "data_range": 300}
+        | {"truth": "truth.png", "truth_ignore": 0, "clusters": 6, "seed": 3, "bias_field": True},
     ),
     "cube": Bundle(
         cube,
-        {"band_axis": "first", "grey": True, "keep_fill": True, "bias_field": True}
-        | {"objective": "tsallis", "tsallis_q": 3, "title": "A cube, 2024"},
+        {"band_axis": "first", "grey": True, "keep_fill": True}
+        | {"objective": "tsallis", "tsallis_q": 3, "title": "A cube, 2024", "merge": 9},
         {"clusters": 3},
     ),
     "saved model": Bundle(
         hot_pixel,
         {"model": "earlier/model.json", "adapt": True, "exact_scores": True, "fill": "extremes"},
-        {"figure": False},
+        {"figure": False, "metrics": "psnr,ssim"},
     ),
     "mosaic": Bundle(
         two_scenes,
@@ -144,6 +147,10 @@ def files_in(folder):
     """The contents of a map's folder. A GeoPackage and a PDF hold the time of writing."""
     files = (path for path in sorted(folder.rglob("*")) if path.is_file())
     found = {str(path.relative_to(folder)): path.read_bytes() for path in files}
+    # Tiles are summed in another order where the pixels are read from the cache.
+    found["classes.csv"] = re.sub(
+        rb"\d+\.\d+", lambda number: b"%.8g" % float(number[0]), found["classes.csv"]
+    )
     return {
         name: name in ("figure.pdf", "polygons.gpkg") or content
         for name, content in found.items()
@@ -181,7 +188,9 @@ def test_each_setting_takes_effect_and_all_interfaces_agree(name, tmp_path, monk
             theirs["legend.csv"] = legend.read_bytes()
         assert theirs.keys() == files.keys()
         assert [name for name in files if theirs[name] != files[name]] == []
-        assert {key: float(row[key]) if row[key] else None for key in scores} == scores
+        assert {key: float(row[key]) if row[key] else None for key in scores} == pytest.approx(
+            scores, rel=1e-9
+        )
 
     def without_record(files):
         """model.json lists the settings, whether or not they were obeyed."""
