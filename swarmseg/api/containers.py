@@ -75,6 +75,22 @@ class Container:
         return wrapped.to_dataset() if self._is_dataset else wrapped
 
 
+def as_series(dates: Any, band_axis: BandAxis) -> Any:
+    """Join two arrays or xarray objects of one grid along a first axis, which is time."""
+    before, after = dates
+    if type(before) is not type(after) or np.shape(before) != np.shape(after):
+        raise InputError("`[before, after]` must be two paths, or two arrays of one kind and size.")
+    if hasattr(before, "coords"):
+        xarray = sys.modules["xarray"]
+        try:
+            series = xarray.concat(dates, "time", join="exact", coords="different", compat="equals")
+        except ValueError as error:
+            raise InputError(f"The two dates must have one grid and the same bands: {error}") from None
+        return series.expand_dims("band") if getattr(series, "ndim", 0) == 3 else series
+    series = (np.ma.stack if np.ma.isMaskedArray(before) else np.stack)(dates)
+    return np.expand_dims(series, 1 if band_axis == "first" else 3) if series.ndim == 3 else series
+
+
 def area_as_file(area: Any) -> tuple[Any, Scratch | None]:
     """Write a GeoDataFrame, a Shapely shape or an array to a file in a temporary folder."""
     is_shape = hasattr(area, "__geo_interface__")

@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from swarmseg.api.containers import Container, area_as_file
+from swarmseg.api.containers import Container, area_as_file, as_series
 from swarmseg.api.segmentation import Segmentation
 from swarmseg.core import parallel
-from swarmseg.core.errors import SettingsError
+from swarmseg.core.errors import InputError, SettingsError
 from swarmseg.core.files import Scratch
 from swarmseg.core.raster import ArrayLabels, Raster
 from swarmseg.core.tiles import Window
@@ -43,14 +43,20 @@ def segment(
     scratch = Scratch()
     settings["area"], area_folder = area_as_file(settings.get("area"))
     checked = _check(_as_files(settings, scratch.path))
-    container = None if isinstance(image, str | os.PathLike) else Container(image, checked)
+    is_pair = checked.change and isinstance(image, list | tuple)
+    if is_pair and len(image) != 2:
+        raise InputError(f"`change=True` takes `[before, after]`, and got {len(image)} image(s).")
+    is_path = all(isinstance(one, str | os.PathLike) for one in (image if is_pair else [image]))
+    container = None
+    if not is_path:
+        container = Container(as_series(image, checked.band_axis) if is_pair else image, checked)
     with parallel.using(cores), ExitStack() as tidy:
         tidy.callback(scratch.remove)
         if container:
             source = readers.preprocessed(container.raster, checked)
             decoded = decode("", source)
         else:
-            found = readers.only_source(image, checked)
+            found = (readers.pair_source if is_pair else readers.only_source)(image, checked)
             source = readers.preprocessed(readers.open_image(found, checked), checked)
             decoded = decode(found.name, source, _store_for(source, scratch.path), checked.tile)
         class_map = _fit_and_name(decoded, checked.resolved(source.info.is_scene), legend)
@@ -67,7 +73,7 @@ def segment(
         labels = container.wrap(labels) if container else source.info.as_stored(labels)
         result = Segmentation(labels, class_map, measure, keep=area_folder)
         if checked.truth:
-            result.grade(checked.truth, "" if container else image)
+            result.grade(checked.truth, "" if container or is_pair else image)
         class_map.read_from(source)  # the stored copy goes with the scratch folder
     return result
 

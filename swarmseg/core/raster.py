@@ -140,6 +140,16 @@ class RasterInfo:
         dates = self.dates or [""] * self.n_bands
         return {date: [band for band, own in enumerate(dates) if own == date] for date in dates}
 
+    def with_bands(self, positions: list[int]) -> "RasterInfo":
+        """Describe only the bands at these positions."""
+        lists = "band_names", "gain", "offset", "roles", "band_numbers", "dates"
+        kept: dict[str, Any] = {
+            key: own and [own[at] for at in positions] for key in lists for own in [vars(self)[key]]
+        }
+        has_rgb = self.rgb and set(self.rgb) <= set(positions)
+        rgb = [positions.index(band) for band in self.rgb or ()] if has_rgb else None
+        return replace(self, rgb=rgb, **kept)
+
     @property
     def n_bytes(self) -> int:
         return self.height * self.width * self.n_bands * np.dtype(self.dtype).itemsize

@@ -69,12 +69,15 @@ class Fitter:
         darkest_first = np.lexsort([*centres.T, centres.mean(axis=1)])
         centres = np.ascontiguousarray(centres[darkest_first])
         classifier = classifier.reordered(darkest_first)
-        drawn = self._drawn
+        return self._model(centres, classifier, run), fit
+
+    def _model(self, centres: np.ndarray, classifier: Classifier, run: Run) -> Model:
+        training, drawn = self.training, self._drawn
         tail = drawn.shape[1] // 50
         low, high = np.sort(drawn)[:, [tail, -1 - tail]].T.astype(np.float64)
         baseline = Baseline.of(drawn, training.info, self.scaling, classifier, self.settings)
         as_map = self.settings.refinement == "mixture"
-        model = Model(
+        return Model(
             method=short_name(run.method),
             seed=run.seed,
             centres=centres,
@@ -86,7 +89,6 @@ class Fitter:
             version=__version__,
             baseline=baseline,
         )
-        return model, fit
 
     def _classifier(self, fit: "clustering.Fit") -> Classifier:
         is_perfect = self.points.distinct(len(fit.centres)) is not None

@@ -57,6 +57,10 @@ class Training:
         return Training(self.info, values, self.feature_info, feature_values, None, smoothed)
 
     def fit_scaling(self, settings: "Settings") -> features.Scaling:
+        if settings.change:
+            from swarmseg.model.features.alteration import PIXELS, fit_pair_scaling
+
+            return fit_pair_scaling(self.drawn(PIXELS).feature_values, self.feature_info, settings)
         return features.fit_scaling(self.feature_values, self.weights, self.feature_info, settings)
 
 

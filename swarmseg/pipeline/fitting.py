@@ -52,6 +52,10 @@ def describe(image: Decoded, settings: "Settings") -> Preparation:
 def own_fitter(image: Decoded, described: Preparation, settings: "Settings") -> Fitter:
     """Return what fits any number of runs to one image."""
     training, rasters = described.training(image.info), _scored_in_full([image], settings)
+    if settings.change:
+        from swarmseg.model.change_fitting import ChangeFitter
+
+        return ChangeFitter(training, described.scaling, image.bands, [], settings)
     return Fitter(training, described.scaling, image.bands, rasters, settings)
 
 
@@ -120,6 +124,13 @@ def load_saved(path: str) -> Fitted:
 def adjusted(model: Model, image: Decoded, settings: "Settings") -> tuple[Model, list[str]]:
     """Return the model that labels this image, and notes on how well a saved one fits it."""
     model.bands.require(image.bands, settings.colour_space)
+    if settings.change:
+        if (model.bands.low, model.bands.high) != (image.bands.low, image.bands.high):
+            raise InputError(
+                "A model of change holds the light of its own two dates, so it maps no others. "
+                "Leave out `model`, and set `change=true`."
+            )
+        return model, []
     adapt = model.settings.get("adapt", False) if settings.adapt is None else settings.adapt
     if not (settings.applies_a_model or adapt):
         return model, []

@@ -49,6 +49,7 @@ _NAMES_FOR_CLUSTERS = {"k", "classes", "n_classes"}
 _PATHS = ("dataset", "results", "points", "truth", "model", "area")
 # A user who sets one of these asks for a method, not for a land-cover map.
 _CHOOSE_A_METHOD = ("method", "scale", "fitness", "objective")
+_CLASSES_OF_CHANGE = 5  # unchanged ground, and four kinds
 
 
 class Settings(
@@ -80,7 +81,8 @@ class Settings(
         given = self.given | dict.fromkeys(self.variants) | chosen
         if str(given.get("preset") or "auto").lower() == "auto":
             is_plain = not is_scene or any(given.get(key) is not None for key in _CHOOSE_A_METHOD)
-            given["preset"] = "none" if is_plain and not self.points else "landcover"
+            usual = "none" if is_plain and not self.points else "landcover"
+            given["preset"] = "change" if self.change else usual
         # These may have been made absolute since they were given.
         kept = {key: getattr(self, key) for key in type(self).model_fields if key in _PATHS}
         return check_settings(given).model_copy(update=kept)
@@ -111,6 +113,8 @@ def check_settings(given: Mapping[str, Any]) -> Settings:
     if "points" in values and str(values.get("preset")).lower() != "none":
         values = PRESETS["landcover"] | values | {"merge": 0}
     settings = validate(Settings, values)
+    if settings.change:
+        settings = _for_change(settings, "clusters" in values)
     counts = [len(settings.method_names), len(settings.clusters), *map(len, variants.values())]
     if prod(counts) * settings.seeds > MAX_RUNS:
         raise SettingsError(
@@ -128,6 +132,17 @@ def check_settings(given: Mapping[str, Any]) -> Settings:
     return settings.model_copy(
         update={"parameters": parameters, "given": given, "variants": variants}
     )
+
+
+def _for_change(settings: Settings, has_clusters: bool) -> Settings:
+    if settings.mosaic or settings.adapt or settings.grey or settings.model == "shared":
+        raise SettingsError(
+            "`change=true` fits each pair of dates alone, so it goes with none of `mosaic`, "
+            "`adapt`, `grey` and `model=shared`."
+        )
+    # A gap on one date must not be filled from the other.
+    clusters = settings.clusters if has_clusters else [_CLASSES_OF_CHANGE]
+    return settings.model_copy(update={"clusters": clusters, "gaps": "drop"})
 
 
 def _as_meant(key: str, value: Any) -> Any:

@@ -13,6 +13,8 @@ PRESETS: dict[str, dict[str, Any]] = {
         "smoothing": 1,
         "refinement": "mixture",
     },
+    # The components are those of each date.
+    "change": {"components": 6, "whitening": 0.7, "smoothing": 1},
     # Many colours, so that no edge is missed and neighbouring objects seldom end in one class.
     "photo": {
         "clusters": 24,

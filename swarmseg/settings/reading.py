@@ -80,6 +80,9 @@ class Reading(Group):
     """Read a scene that comes as one file per band as one image. `all` stacks any images on one
     grid, such as the dates of a series. `false` maps every file on its own."""
 
+    change: bool = False
+    """Map what changed between dates of the same ground, with a map for each step."""
+
     mask_clouds: bool | None = None
     """Leave out clouds and their shadows. Default: wherever there is a quality layer."""
 

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
         open_image,
         open_labels,
         open_path,
+        pair_source,
         preprocessed,
         survey,
     )
@@ -32,6 +33,7 @@ __all__ = [
     "open_image",
     "open_labels",
     "open_path",
+    "pair_source",
     "preprocessed",
     "survey",
 ]

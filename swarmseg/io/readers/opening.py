@@ -17,7 +17,7 @@ from swarmseg.io.readers.bands.appearance import in_colours
 from swarmseg.io.readers.bands.grey import as_grey
 from swarmseg.io.readers.bands.interpreting import calibrate, interpret
 from swarmseg.io.readers.decoder import RGB, Decoder, Header, decoding
-from swarmseg.io.readers.finding import joining
+from swarmseg.io.readers.finding import joining, steps
 from swarmseg.io.readers.finding.extent import check_some_inside, is_mask, with_extent
 from swarmseg.io.readers.finding.inputs import find_inputs
 from swarmseg.io.readers.finding.listing import Found, images_in
@@ -27,6 +27,7 @@ from swarmseg.io.readers.formats.stacks import SliceBySlice, volume_header
 from swarmseg.io.readers.grids import scene_bands, stacking
 from swarmseg.io.readers.grids.cropping import Cropped, cut_like
 from swarmseg.io.readers.grids.mosaic import Mosaic
+from swarmseg.io.readers.grids.pair import Pair
 from swarmseg.io.readers.grids.turning import upright
 from swarmseg.io.readers.pixels.image import ImageRaster, as_stored
 from swarmseg.io.readers.source import MOSAIC, SERIES, Input, Source, Surveyed
@@ -56,7 +57,8 @@ def open_image(source: Source, settings: "Settings") -> ImageRaster:
 
 
 def preprocessed(raster: Raster, settings: "Settings") -> Raster:
-    """Apply the reading settings that act on an open image: `grey`, then `bias_field`."""
+    """Apply the reading settings that act on an open image: `change`, `grey`, `bias_field`."""
+    raster = Pair(raster) if settings.change else raster
     return correct_bias(as_grey(raster, settings.grey), settings.bias_field)
 
 
@@ -71,6 +73,17 @@ def only_source(path: str | Path, settings: "Settings") -> Source:
         check_some_inside([entry.error for entry in entries])
         images = [image for image, one in zip(images, entries, strict=True) if not one.is_outside]
     return _only(images, part)
+
+
+def pair_source(paths: Sequence[str | Path], settings: "Settings") -> Source:
+    """Find the images at two paths, as the step from the first to the second."""
+    alone = settings.model_copy(update={"change": False})
+    with decoding():
+        sources = [only_source(path, alone) for path in paths]
+        before, after = (_decoder(one, alone.model_copy(update=_ANY)).header for one in sources)
+    if sources[0].name == sources[1].name:
+        sources = [replace(one, name=f"{n}/{one.name}") for n, one in enumerate(sources, 1)]
+    return _only([steps.step((sources[0], before), (sources[1], after))], "")
 
 
 def open_path(path: str | Path, settings: "Settings") -> Raster:
@@ -190,7 +203,10 @@ def _series(source: Source, settings: "Settings", probe: bool) -> tuple[Decoder,
             rasters.append(_open(member, each, probe))
     if settings.bands:  # which the dates have obeyed
         unchosen = unchosen.model_copy(update={"keep_codes": True})
-    return stacking.open_series(source, rasters), unchosen if have_bands else settings
+    stack = stacking.open_series(source, rasters, settings.change)
+    if settings.change:  # each date has been screened, and a cloudy one must not be dropped
+        return stack, unchosen.model_copy(update={"bands": ["all"], "keep_fill": True})
+    return stack, unchosen if have_bands else settings
 
 
 def _images_in(found: Input, settings: "Settings", as_volumes: bool) -> list[Found]:
@@ -211,6 +227,8 @@ def _images_in(found: Input, settings: "Settings", as_volumes: bool) -> list[Fou
                 placed.append((source, _decoder(source, settings.model_copy(update=_ANY)).header))
         except InputError as cause:
             failed.append(Found(source, str(cause)))
+    if settings.change:
+        return [*steps.steps_of(placed), *failed]
     return [*map(Found, joining.stack_images(placed, found.name)), *failed]
 
 
@@ -230,7 +248,7 @@ def _survey_image(image: Found, settings: "Settings") -> Surveyed:
         source,
         *(info.height, info.width, info.n_bands, raster.dtype.itemsize),
         files=files + raster.header.files,
-        in_place=raster.in_place and not (settings.grey or settings.bias_field),
+        in_place=raster.in_place and not (settings.grey or settings.bias_field or settings.change),
         is_scene=info.is_scene,
         whole=piece[1] + piece[2] if piece else source.whole,
     )

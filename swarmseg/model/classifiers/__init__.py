@@ -12,6 +12,7 @@ __all__ = ["Classified", "Classifier", "FuzzyCMeans", "NearestCentre", "from_jso
 _KINDS = {
     "nearest": "nearest.NearestCentre",
     "fcm": "nearest.FuzzyCMeans",
+    "change": "change.Change",
     "mixture": "mixture.Mixture",
     "split": "split.Split",
     "taught": "taught.Taught",

@@ -23,7 +23,7 @@ def _find_local(dataset: Path, settings: Settings) -> list["readers.Input"]:
     inputs = readers.find_inputs(dataset, settings, _folders_to_leave_out(dataset, settings))
     if settings.truth is None or not dataset.is_relative_to(settings.truth):
         return inputs
-    if settings.stack == "all":
+    if settings.stack == "all" or settings.change:
         images = [found for found in inputs[0].members if not is_reference(found.name)]
         return [replace(inputs[0], members=images)]
     return [found for found in inputs if not is_reference(found.name)]

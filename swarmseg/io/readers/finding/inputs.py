@@ -78,7 +78,7 @@ def inputs_in_folder(
 
 
 def _as_asked(inputs: list[Input], root: str, settings: "Settings") -> list[Input]:
-    if settings.stack != "all":
+    if settings.stack != "all" and not settings.change:
         return inputs
     files = [file for item in inputs for file in item.files]
     versions = "".join(item.remote_version for item in inputs)

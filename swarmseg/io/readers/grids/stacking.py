@@ -144,7 +144,7 @@ def _costliest_block(headers: list[Header], target: Header) -> tuple[int, int]:
     return values.most_common(1)[0][0]
 
 
-def open_series(source: Source, rasters: list[ImageRaster]) -> Decoder:
+def open_series(source: Source, rasters: list[ImageRaster], is_step: bool) -> Decoder:
     planes, bands, labels = [], [], _labels(source)
     days = [raster.info.dates[0] for raster in rasters]
     days = days if all(days) and len(set(days)) == len(days) else labels
@@ -152,7 +152,7 @@ def open_series(source: Source, rasters: list[ImageRaster]) -> Decoder:
         info = raster.info
         for position, index in enumerate(raster.pixels.bands):
             planes.append(Plane(raster.pixels, index))
-            date = day if info.n_bands > 1 else ""
+            date = day if info.n_bands > 1 or is_step else ""
             name = f"{label}_{info.band_names[position]}" if date else label
             gain, offset, role = info.gain[position], info.offset[position], info.roles[position]
             coded = raster.header.bands[index].has_codes
@@ -171,6 +171,7 @@ def open_series(source: Source, rasters: list[ImageRaster]) -> Decoder:
         if rasters[0].info.georeference.transform
         else rasters[0].header
     )
+    del header.notes[:is_step]
     return Stack(planes, header, grid, range(len(planes)))
 
 
