@@ -26,8 +26,8 @@ def evaluate(case: Case, settings: "Settings") -> Evaluation:
     """Judge a map. A reference that cannot be used costs only its own scores."""
     wanted = _wanted(case, settings.metrics)
     values = value_range(case, settings.data_range)
-    sizes, errors, thumbnails = Sizes(case), Errors(case), Thumbnails(case, settings.show_bands)
-    separation = Separation(case)
+    sizes, errors, separation = Sizes(case), Errors(case), Separation(case)
+    thumbnails = Thumbnails(case, settings.show_bands, settings.change)
     scorers = _scorers(case, wanted, values, settings.exact_scores)
     totals = scan(case, [sizes, errors, thumbnails, separation, *scorers], "Scoring")
     valid_pixels = int(totals[sizes][0, 1:].sum())

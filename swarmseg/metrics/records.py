@@ -108,6 +108,7 @@ class MapRecord(TypedDict):
     model: str
     preview: str  # the map, as a small PNG
     picture: str  # the image, as a small JPEG
+    after: NotRequired[str]  # likewise the later date of a change
     legend: NotRequired[str]
     reference: NotRequired[str]  # the reference labels as a small PNG, unless they are points
     differences: NotRequired[str]  # where the map differs from them

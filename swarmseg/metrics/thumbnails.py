@@ -9,13 +9,13 @@ from swarmseg.core.tiles import Window
 from swarmseg.metrics.case import Case
 from swarmseg.metrics.scan import Part, Piece, Tally
 from swarmseg.metrics.sheets import Sheet, spread
-from swarmseg.model.display import display_bands
+from swarmseg.model.display import display_bands, display_bands_by_date
 
 
 class Thumbnails(Tally):
-    """Totals are (4, height, width): the labels, then the three shown bands as they are stored."""
+    """Totals are (n, height, width): the labels, then three stored bands for each picture."""
 
-    def __init__(self, case: Case, show_bands: list[int | str] | None = None) -> None:
+    def __init__(self, case: Case, show_bands: list[int | str] | None = None, is_pair: bool = False) -> None:
         super().__init__(case)
         info = case.raster.info
         height = info.slice_height
@@ -23,21 +23,19 @@ class Thumbnails(Tally):
         tops = np.multiply(sheet.slices, height)
         self.rows = np.add.outer(tops, spread(height, sheet.height)).ravel()
         self.columns = np.array(spread(info.width, sheet.width))
-        self.bands = display_bands(info, show_bands)
+        choose = display_bands_by_date if is_pair else display_bands
+        self.bands = np.ravel(choose(info, show_bands)).tolist()
         self.info = replace(
-            info,
+            info.with_bands(self.bands),
             height=sheet.n_rows * sheet.height,
             width=sheet.n_columns * sheet.width,
-            band_names=[info.band_names[band] for band in self.bands],
-            gain=[info.gain[band] for band in self.bands],
-            offset=[info.offset[band] for band in self.bands],
             rgb=[0, 1, 2],
             volume=None,
         )
 
     def zeros(self) -> np.ndarray:
         dtype = np.result_type(self.info.dtype, self.case.labels.dtype)
-        return np.zeros((4, len(self.rows), len(self.columns)), dtype)
+        return np.zeros((1 + len(self.bands), len(self.rows), len(self.columns)), dtype)
 
     def measure(self, piece: Piece) -> list[Part]:
         place, picks = self._picks(piece.window)

@@ -39,6 +39,15 @@ def display_bands(info: RasterInfo, chosen: Sequence[int | str] | None = None) -
     return [n_bands // 2, n_bands // 4, n_bands // 10]  # neighbours in a spectrum would look grey
 
 
+def display_bands_by_date(
+    info: RasterInfo, chosen: Sequence[int | str] | None = None
+) -> list[list[int]]:
+    """Return the three bands to show on each date. The dates have the same bands."""
+    dates = list(info.bands_by_date.values())
+    shown = display_bands(info.with_bands(dates[0]), chosen)
+    return [[bands[index] for index in shown] for bands in dates]
+
+
 def display_colours(
     values: np.ndarray, info: RasterInfo, low: np.ndarray, high: np.ndarray
 ) -> np.ndarray:

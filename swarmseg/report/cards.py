@@ -86,6 +86,7 @@ class Allowance:
     def among(cls, n_cards: int, panels: Sequence[MapRecord]) -> "Allowance":
         n_panels = max(1, len(panels))
         n_pictures = n_cards + n_panels + 2 * sum("reference" in record for record in panels)
+        n_pictures += sum("after" in record for record in panels)
         return cls(
             PICTURE_BYTES // n_pictures,
             LEGEND_ROWS // n_panels,
@@ -111,7 +112,7 @@ class Panel:
     @cached_property
     def pictures(self) -> dict[str, Embedded]:
         fields: Any = self.record
-        kinds = (kind for kind in ("preview", "reference", "differences") if kind in fields)
+        kinds = filter(fields.get, ("preview", "after", "reference", "differences"))
         size = self._allowance.picture_bytes
         return {kind: embed(self._results / fields[kind], size) for kind in kinds}
 

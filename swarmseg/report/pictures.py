@@ -1,6 +1,7 @@
 """The small pictures of an image and of its map, which the page shows side by side."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -30,6 +31,9 @@ def write_pictures(
     labels, true = evaluation.label_thumbnail, evaluation.reference_thumbnail
     write_preview(paths["preview"], labels, colours)
     write_picture(paths["picture"], evaluation.thumbnail, evaluation.thumbnail_info)
+    if (info := evaluation.thumbnail_info).n_bands > 3:
+        paths["after"] = cache / "after.jpg"
+        write_picture(paths["after"], evaluation.thumbnail, replace(info, rgb=[3, 4, 5]))
     if not evaluation.truth or true is None:
         return paths
     paths["reference"], true = cache / "reference.png", np.where(labels, true, 0)

@@ -134,6 +134,8 @@ def _record(
         preview=relative(pictures["preview"]),
         picture=relative(pictures["picture"]),
     )
+    if "after" in pictures:
+        record["after"] = relative(pictures["after"])
     if "reference" in pictures:
         record["reference"] = relative(pictures["reference"])
     if "differences" in pictures:

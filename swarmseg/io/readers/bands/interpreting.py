@@ -157,6 +157,8 @@ def _declare_fill(
     data = [band for band in header.bands if band.left_out != QUALITY]
     if reading.nodata is not None or all(band.nodata is not None for band in data):
         return
+    if product.clips_to_fill(clues) and clues.dtype == "uint8" and len(data) == 1:
+        return  # dark water is 0 too, so only a margin counts, as in any other image
     where = "every" if product.clips_to_fill(clues) else "any"
     header.notes.append(f"{product.fill:g} in {where} band is its fill. `keep_fill=true` keeps it.")
     if where == "every":

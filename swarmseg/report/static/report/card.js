@@ -33,7 +33,7 @@ class Card {
     }
     if (this.chooser) {
       const options = [...this.chooser.options].map(({ text }) => new Option(text));
-      const beside = element("select", { "aria-label": "Compare with" }, new Option("Image"), ...options);
+      const beside = element("select", { "aria-label": "Compare with" }, new Option(run.querySelector(".picture figcaption").textContent), ...options);
       beside.onchange = () => this.showBeside(beside.selectedIndex - 1);
       run.querySelector(".picture figcaption").replaceChildren(beside);
     }
