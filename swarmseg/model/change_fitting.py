@@ -1,6 +1,7 @@
 """`change=true`: telling changed pixels from the rest, and finding their kinds."""
 
 from dataclasses import replace
+from itertools import cycle, islice
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ from swarmseg.core.run import Run
 from swarmseg.core.sampling import draw
 from swarmseg.model import clustering, features
 from swarmseg.model.classifiers.change import Change
-from swarmseg.model.colours import class_colours
+from swarmseg.model.colours import distinct_colour
 from swarmseg.model.features import alteration
 from swarmseg.model.fitting import Fitter
 from swarmseg.model.model import Model
@@ -18,7 +19,10 @@ from swarmseg.model.model import Model
 UNCHANGED = "unchanged"
 
 _GREY = "#e0e0e0"
-_FALSE_ALARMS = 0.0027  # three deviations: the threshold is never lower
+_STRONG = "#1560bd", "#7b2d8e", "#d7191c", "#f28c00", "#00a0a0", "#e0439b", "#222222"
+# The threshold is at least four deviations, or three for radar, whose votes are smoothed more.
+_FALSE_ALARMS, _RADAR_FALSE_ALARMS = 6e-5, 0.0027
+_BINS = 8
 _TAIL = 99.8  # per cent; larger sizes would draw Otsu's threshold to a few roofs or clouds
 # Opposite votes weigh a third, which keeps a new road. Speckle needs the plain mean.
 _REACH, _RADAR_REACH = 4.0, 100.0
@@ -27,17 +31,34 @@ _FEWEST_OF_A_KIND = 50  # pixels of the sample
 
 def fit_change(values: np.ndarray, scaling: features.Scaling, is_radar: bool) -> Change:
     """Fit to (n_features, n) pixels of equal weight. It has a single kind of change."""
-    from skimage.filters import threshold_otsu
-
     values = values.astype(np.float64)
     fitted_to = values[:, draw(values.shape[1], None, alteration.PIXELS)]
     axes = alteration.alteration_axes(fitted_to, alteration.units_of(scaling))
     sizes = alteration.sizes_of(values, axes)
-    otsu = threshold_otsu(sizes.clip(max=np.percentile(sizes, _TAIL)).astype(np.float32))
-    threshold = max(otsu, alteration.size_by_chance(_FALSE_ALARMS, axes))
+    least = alteration.size_by_chance(_RADAR_FALSE_ALARMS if is_radar else _FALSE_ALARMS, axes)
+    threshold = _threshold(sizes, least)
     centres = np.array([values.mean(axis=1), values[:, sizes.argmax()]])
     reach = (_RADAR_REACH if is_radar else _REACH) * bool(scaling.reach)
     return Change(centres, axes / threshold, reach)
+
+
+def _threshold(sizes: np.ndarray, least: float) -> float:
+    """Return Otsu's threshold or, as that misses mild changes beside strong ones, a gap below it."""
+    from skimage.filters import threshold_otsu
+
+    otsu = threshold_otsu(sizes.clip(max=np.percentile(sizes, _TAIL)).astype(np.float32))
+    if otsu <= least:
+        return least
+    counts, edges = np.histogram(sizes, _BINS, (least, otsu))
+    return float(edges[counts.argmin() + 1])
+
+
+def change_colours(n: int, taken: list[str]) -> list[str]:
+    """Return n strong colours, as changes are small and must stand out."""
+    colours = list(taken)
+    for wanted in islice(cycle(_STRONG), n):
+        colours.append(distinct_colour(wanted, colours))
+    return colours[len(taken) :]
 
 
 class ChangeFitter(Fitter):
@@ -63,11 +84,6 @@ class ChangeFitter(Fitter):
         kinds = fit.centres[(after - before)[:, 0].argsort()]  # by the change in brightness
         change = replace(self.change, centres=np.vstack([self.change.centres[0], kinds]))
         model = self._model(self._class_means(change), change, run)
-        # A kind has the colour of what the ground became.
-        info, wishes = self.training.info, [_GREY] + [""] * len(kinds)
-        later = list(info.bands_by_date.values())[1]
-        low, high = np.percentile(self._drawn[later], [2, 98], axis=1)
-        shown = model.centres[:, later], info.with_bands(later), low, high
-        colours = class_colours(*shown, as_map=True, wishes=wishes)
+        colours = [_GREY, *change_colours(len(kinds), [_GREY])]
         names = [UNCHANGED, *(f"change {number + 2}" for number in range(len(kinds)))]
         return replace(model, colours=colours, names=names), fit

@@ -86,8 +86,12 @@ def fit_pair_scaling(values: np.ndarray, info: RasterInfo, settings: "Settings")
 
 
 def units_of(scaling: Scaling) -> np.ndarray:
-    """Return how far each feature moves with noise of one deviation in every band."""
-    return np.linalg.norm(np.array(scaling.axes), axis=1)
+    """Return how far each feature moves with noise of one deviation in every band.
+
+    Haze moves neighbouring bands together, so a cube's many bands do not average it out.
+    """
+    axes = np.array(scaling.axes)
+    return np.linalg.norm(axes, axis=1) * np.sqrt(axes.shape[1] / len(axes))
 
 
 def _standardised(values: np.ndarray, order: np.ndarray, settings: "Settings") -> Scaling:

@@ -10,7 +10,7 @@ from swarmseg.core.raster import Raster, RasterInfo, Tile
 from swarmseg.core.tiles import Window
 from swarmseg.io.readers.bands.band_names import find_role
 
-_LARGEST_SHIFT = 3.0  # in pixels
+_LARGEST_SHIFT = 4.0  # in pixels
 _LEAST_SHIFT = 0.2  # a smaller one does less harm than the blur of its correction
 _SIDE, _ACROSS = 256, 3  # of the windows in which the shift is measured
 _MOST_BANDS = 4
