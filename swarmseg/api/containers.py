@@ -85,7 +85,9 @@ def as_series(dates: Any, band_axis: BandAxis) -> Any:
         try:
             series = xarray.concat(dates, "time", join="exact", coords="different", compat="equals")
         except ValueError as error:
-            raise InputError(f"The two dates must have one grid and the same bands: {error}") from None
+            raise InputError(
+                f"The two dates must have one grid and the same bands: {error}"
+            ) from None
         return series.expand_dims("band") if getattr(series, "ndim", 0) == 3 else series
     series = (np.ma.stack if np.ma.isMaskedArray(before) else np.stack)(dates)
     return np.expand_dims(series, 1 if band_axis == "first" else 3) if series.ndim == 3 else series

@@ -134,6 +134,7 @@ class Segmentation:
                 writing.EXTRAS[name](folder, class_map)
             write_tables(folder, self._classes, self.reference, class_map.info.band_names)
             presenting.write_zones(folder, self.zones)
+            presenting.write_transitions(folder, class_map, self._classes)
             presenting.write_figure(folder, class_map, self._classes, self.reference)
         for warning in presenting.figure_warnings(class_map):
             warnings.warn(warning, stacklevel=2)

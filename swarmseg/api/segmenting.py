@@ -35,7 +35,8 @@ def segment(
 ) -> Segmentation:
     """Turn one image into a class map.
 
-    `image` is a path, an xarray object, or a NumPy or Dask array with bands last. `settings` are
+    `image` is a path, an xarray object, or a NumPy or Dask array with bands last. With
+    `change=True` it is `[before, after]`. `settings` are
     the workflow's keys, such as `clusters=8` or `method="hmrfo"`. A Dask array is read once to fit
     the model; its labels and objective are computed when they are asked for. `model` may be an
     earlier result, and `legend` names, merges or splits classes, as in `{1: "water"}`.

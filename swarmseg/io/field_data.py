@@ -11,6 +11,7 @@ import numpy as np
 import shapely
 
 from swarmseg.core.errors import InputError, listed
+from swarmseg.core.transitions import UNCHANGED, transition_name
 from swarmseg.io.tables import Line, clean_text, column_name, read_sheet, whole_number
 from swarmseg.io.vectors import DEGREES, OffImageError, Shapes, read_shapes
 
@@ -62,7 +63,22 @@ class PixelShapes(Shapes):
 def read_entries(path: str | Path) -> Shapes:
     """Read a table in degrees or in pixels, or any vector file."""
     is_table = Path(path).suffix.lower() in (".csv", ".tsv", ".txt", ".xlsx")
-    return _read_table(Path(path)) if is_table else read_shapes(path)
+    return _with_transitions(_read_table(Path(path)) if is_table else read_shapes(path))
+
+
+def _with_transitions(shapes: Shapes) -> Shapes:
+    """Make the class of an entry that has none from its columns `before` and `after`."""
+    keys = {key.strip().casefold(): key for key in shapes.attributes}
+    if not {"before", "after"} <= keys.keys():
+        return shapes
+    dates = (map(_class_name, shapes.attributes[keys[date]]) for date in ("before", "after"))
+    made = [
+        "" if {first.lower(), second.lower()} & {*_NO_VALUE} else transition_name(first, second)
+        for first, second in zip(*dates, strict=True)
+    ]
+    given = shapes.attributes.get(key := keys.get("class", "class"), made)
+    cells = [own.strip() or other for own, other in zip(given, made, strict=True)]
+    return replace(shapes, attributes=shapes.attributes | {key: cells})
 
 
 def read_field_data(path: str | Path, class_field: str) -> FieldData:
@@ -94,7 +110,7 @@ def index_classes(cells: Collection[str]) -> tuple[list[str], np.ndarray]:
     for name in cleaned.values():
         if name.lower() not in _NO_VALUE:
             spellings.setdefault(name.casefold(), name)
-    order = sorted(spellings, key=lambda key: (whole_number(key) or 0, key))
+    order = sorted(spellings, key=lambda key: (whole_number(key) or 0, key != UNCHANGED, key))
     indices = {key: index for index, key in enumerate(order)}
     of_cell = {cell: indices.get(name.casefold(), -1) for cell, name in cleaned.items()}
     return [spellings[key] for key in order], np.array([of_cell[cell] for cell in cells], int)

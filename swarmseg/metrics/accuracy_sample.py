@@ -9,6 +9,7 @@ from swarmseg.core.errors import InputError
 from swarmseg.core.parallel import map_tasks
 from swarmseg.core.raster import Labels, RasterInfo
 from swarmseg.core.tiles import Window
+from swarmseg.core.transitions import UNCHANGED, covers_of
 from swarmseg.io.placing import bounds_in, pixels_to_map, transformer_between
 from swarmseg.io.vectors import DEGREES
 from swarmseg.maps.areas import PixelAreas, pixel_areas
@@ -39,7 +40,7 @@ def draw_sample(
     strata, rng = np.flatnonzero(ends[-1, 1:]) + 1, np.random.default_rng(seed)
     pixels = ends[-1, strata]
     if margin is None:
-        counts = allocate(pixels, _DEFAULT_SIZE if size is None else size)
+        counts = _allocate_by_kind(pixels, _are_changes(names, strata), size)
     else:
         counts = allocate_for_margin(pixels, hectares[strata] if areas else pixels, margin)
     wanted: dict[int, dict[int, np.ndarray]] = {}  # by tile and class, the pixels' ranks
@@ -95,6 +96,25 @@ def _places(
         slices, rows = np.divmod(rows, info.slice_height)
         axes = {"row": rows, "column": columns} | ({"slice": slices} if info.volume else {})
     return [dict(zip(axes, at, strict=True)) for at in np.transpose([*axes.values()]).tolist()]
+
+
+def _are_changes(names: Sequence[str], strata: np.ndarray) -> np.ndarray:
+    """Tell by the names which strata are the changes of a change map."""
+    if names and names[0] == UNCHANGED:
+        return strata > 1
+    changes = [n for n, name in enumerate(names, 1) if {*covers_of(name)} <= {*names} - {name}]
+    return np.isin(strata, changes)
+
+
+def _allocate_by_kind(pixels: np.ndarray, is_change: np.ndarray, size: int | None) -> np.ndarray:
+    """Changes get half of the points, however rare they are. The rest find missed ones."""
+    size = _DEFAULT_SIZE if size is None else size
+    if len({*is_change}) < 2 or size < 2 * _FEWEST * len(pixels):
+        return allocate(pixels, size)
+    counts = np.zeros(len(pixels), int)
+    counts[is_change] = allocate(pixels[is_change], size // 2)
+    counts[~is_change] = allocate(pixels[~is_change], size - counts.sum())
+    return counts
 
 
 def allocate(pixels: np.ndarray, size: int) -> np.ndarray:

@@ -15,7 +15,9 @@ from swarmseg.model.display import display_bands, display_bands_by_date
 class Thumbnails(Tally):
     """Totals are (n, height, width): the labels, then three stored bands for each picture."""
 
-    def __init__(self, case: Case, show_bands: list[int | str] | None = None, is_pair: bool = False) -> None:
+    def __init__(
+        self, case: Case, show_bands: list[int | str] | None = None, is_pair: bool = False
+    ) -> None:
         super().__init__(case)
         info = case.raster.info
         height = info.slice_height

@@ -9,41 +9,27 @@ import numpy as np
 
 from swarmseg.core.run import Run
 from swarmseg.core.sampling import draw
-from swarmseg.model import clustering, features
+from swarmseg.core.transitions import UNCHANGED
+from swarmseg.model import clustering
 from swarmseg.model.classifiers.change import Change
 from swarmseg.model.colours import distinct_colour
 from swarmseg.model.features import alteration
 from swarmseg.model.fitting import Fitter
 from swarmseg.model.model import Model
 
-UNCHANGED = "unchanged"
-
 _GREY = "#e0e0e0"
 _STRONG = "#1560bd", "#7b2d8e", "#d7191c", "#f28c00", "#00a0a0", "#e0439b", "#222222"
-# The threshold is at least four deviations, or three for radar, whose votes are smoothed more.
-_FALSE_ALARMS, _RADAR_FALSE_ALARMS = 6e-5, 0.0027
+_FALSE_ALARMS = 0.0027  # three deviations: the threshold is never lower
 _BINS = 8
+_PIXELS = 2**16
 _TAIL = 99.8  # per cent; larger sizes would draw Otsu's threshold to a few roofs or clouds
 # Opposite votes weigh a third, which keeps a new road. Speckle needs the plain mean.
 _REACH, _RADAR_REACH = 4.0, 100.0
 _FEWEST_OF_A_KIND = 50  # pixels of the sample
 
 
-def fit_change(values: np.ndarray, scaling: features.Scaling, is_radar: bool) -> Change:
-    """Fit to (n_features, n) pixels of equal weight. It has a single kind of change."""
-    values = values.astype(np.float64)
-    fitted_to = values[:, draw(values.shape[1], None, alteration.PIXELS)]
-    axes = alteration.alteration_axes(fitted_to, alteration.units_of(scaling))
-    sizes = alteration.sizes_of(values, axes)
-    least = alteration.size_by_chance(_RADAR_FALSE_ALARMS if is_radar else _FALSE_ALARMS, axes)
-    threshold = _threshold(sizes, least)
-    centres = np.array([values.mean(axis=1), values[:, sizes.argmax()]])
-    reach = (_RADAR_REACH if is_radar else _REACH) * bool(scaling.reach)
-    return Change(centres, axes / threshold, reach)
-
-
 def _threshold(sizes: np.ndarray, least: float) -> float:
-    """Return Otsu's threshold or, as that misses mild changes beside strong ones, a gap below it."""
+    """Otsu's threshold misses mild changes beside strong ones, so any gap below it is taken."""
     from skimage.filters import threshold_otsu
 
     otsu = threshold_otsu(sizes.clip(max=np.percentile(sizes, _TAIL)).astype(np.float32))
@@ -66,8 +52,16 @@ class ChangeFitter(Fitter):
 
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
-        drawn = self.scaled[:, draw(self.scaled.shape[1], self.training.weights, 2**16)]
-        self.change = fit_change(drawn, self.scaling, alteration.is_radar(self.training.info))
+        drawn = self.scaled[:, draw(self.scaled.shape[1], self.training.weights, _PIXELS)]
+        fitted_to = drawn[:, draw(drawn.shape[1], None, alteration.PIXELS)].astype(np.float64)
+        axes = alteration.alteration_axes(fitted_to, alteration.units_of(self.scaling))
+        sizes = alteration.sizes_of(drawn, axes)
+        least = alteration.size_by_chance(_FALSE_ALARMS, axes)
+        self.keenest_axes = axes / least  # for covers, which must differ as well
+        reach = _RADAR_REACH if alteration.is_radar(self.training.info) else _REACH
+        centres = np.array([drawn.mean(axis=1, dtype=float), drawn[:, sizes.argmax()]])
+        axes = axes / _threshold(sizes, least)
+        self.change = Change(centres, axes, reach * bool(self.settings.smoothing))
         changed = drawn[:, self.change.votes(drawn) > 0]
         self.points = clustering.Points(changed if changed.size else self.change.centres[1:].T)
 
@@ -83,7 +77,6 @@ class ChangeFitter(Fitter):
         before, after = np.split(fit.centres, 2, axis=1)
         kinds = fit.centres[(after - before)[:, 0].argsort()]  # by the change in brightness
         change = replace(self.change, centres=np.vstack([self.change.centres[0], kinds]))
-        model = self._model(self._class_means(change), change, run)
+        model = self._model(self.class_means(change), change, run)
         colours = [_GREY, *change_colours(len(kinds), [_GREY])]
-        names = [UNCHANGED, *(f"change {number + 2}" for number in range(len(kinds)))]
-        return replace(model, colours=colours, names=names), fit
+        return replace(model, colours=colours, names=[UNCHANGED]), fit

@@ -63,7 +63,7 @@ class Fitter:
         if in_bands and self.points.distinct(len(fit.centres)) is None:
             centres = self.scaling.inverse(classifier.centres.T).T
         else:  # also for a perfect fit, which the scaling's rounding would spoil
-            centres = self._class_means(classifier)
+            centres = self.class_means(classifier)
         if in_bands:  # so that the centres which users see are exactly those that label
             classifier = replace(classifier, centres=self.scaling.transform(centres.T).T)
         darkest_first = np.lexsort([*centres.T, centres.mean(axis=1)])
@@ -104,7 +104,7 @@ class Fitter:
             return FuzzyCMeans(fit.centres, self.settings.fuzziness)
         return NearestCentre(fit.centres)
 
-    def _class_means(self, classifier: Classifier) -> np.ndarray:
+    def class_means(self, classifier: Classifier) -> np.ndarray:
         """Each class's mean in the image's own bands, as (k, n_bands)."""
         values, weights = self.training.values, self.training.weights
         classes = classifier.label_values(self.scaled).astype(np.intp)

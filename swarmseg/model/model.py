@@ -9,6 +9,7 @@ import numpy as np
 from swarmseg.core.errors import InputError
 from swarmseg.core.files import read_json, write_json
 from swarmseg.core.raster import Raster
+from swarmseg.core.run import TAUGHT
 from swarmseg.model import classifiers, features
 from swarmseg.model.bands import Bands, with_reading_of_format
 from swarmseg.model.baseline import Baseline
@@ -35,7 +36,13 @@ class Model:
     version: str
     baseline: Baseline | None = None  # of the classes before any split
     calibration: Calibration | None = None  # from `adapt`
-    names: list[str] = field(default_factory=list)  # of the classes that labels taught
+    names: list[str] = field(
+        default_factory=list
+    )  # of the classes that labels taught, or "unchanged"
+
+    @property
+    def is_taught(self) -> bool:
+        return self.method == TAUGHT
 
     @property
     def taught_names(self) -> dict[int, str]:

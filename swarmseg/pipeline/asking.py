@@ -9,7 +9,10 @@ from swarmseg.core.errors import InputError
 from swarmseg.core.limits import MAX_QUESTIONS
 from swarmseg.core.raster import Raster
 from swarmseg.maps.described import features_at, spread_pixels
+from swarmseg.model.classifiers.change import Change, change_votes
 from swarmseg.model.classifiers.taught import Taught
+from swarmseg.model.classifiers.transitions import Transitions
+from swarmseg.model.features import derive
 from swarmseg.model.features.context import Context
 from swarmseg.model.splitting import unsplit
 from swarmseg.model.teaching import questions
@@ -21,6 +24,7 @@ from swarmseg.pipeline.teaching import fit_context
 from swarmseg.settings import check_settings
 
 _CANDIDATES = 1500
+_SEARCHED = 50_000  # pixels, for those that changed
 _MOST_KNOWN = 500  # earlier places that are weighed; none at all is ever asked again
 _NEIGHBOURS = np.array([[0, 0], [-2, 0], [2, 0], [0, -2], [0, 2]])
 
@@ -35,6 +39,10 @@ def ask(class_map: ClassMap, asked: np.ndarray, n: int) -> list[dict[str, Any]]:
     else:
         space, context = _as_for_teaching(class_map)
     pixels = spread_pixels(space.grid, class_map.image.n_valid, _CANDIDATES, seed=len(asked))
+    if isinstance(classifier, Change | Transitions):  # changes are rare, and matter most
+        more = spread_pixels(space.grid, class_map.image.n_valid, _SEARCHED, seed=len(asked) + 1)
+        has_changed = change_votes(features_at(space, Context(None), more).T, classifier.axes) > 0
+        pixels = np.unique([*pixels[::2], *more[has_changed][: _CANDIDATES // 3]], axis=0)
     pixels = pixels[~np.isin(*(each @ [space.info.width, 1] for each in (pixels, asked)))]
     pixels, candidates, contrasts = _candidates(space, context, pixels)
     if not len(pixels):
@@ -43,7 +51,7 @@ def ask(class_map: ClassMap, asked: np.ndarray, n: int) -> list[dict[str, Any]]:
     known, doubts = known[~np.isnan(known[:, 0])], np.ones(len(pixels))
     if isinstance(classifier, Taught):
         doubts = questions.doubt(classifier.chances(candidates.T))
-        known = known if len(known) else classifier.landmarks
+        known = known if len(known) or isinstance(classifier, Transitions) else classifier.landmarks
     if len(known):
         chosen = questions.next_questions(candidates, contrasts, doubts, known, n)
     else:
@@ -54,8 +62,11 @@ def ask(class_map: ClassMap, asked: np.ndarray, n: int) -> list[dict[str, Any]]:
 def _as_for_teaching(class_map: ClassMap) -> tuple[Raster, Context]:
     """Describe an image as its answers will be, whatever features its clusters have."""
     image = replace(class_map.image, raster=Held(class_map.raster))
-    scaling = fitting.describe(image, check_settings({"preset": "landcover"})).scaling
-    space = replace(scaling, reach=None).apply(class_map.raster)
+    settings, scaling = class_map.settings, class_map.model.scaling
+    if not settings.change:
+        settings = check_settings({"preset": "landcover"})
+        scaling = fitting.describe(image, settings).scaling
+    space = replace(scaling, reach=None).apply(derive(class_map.raster, settings))
     return space, fit_context(scaling.reach, {image.name: space}, [image])
 
 

@@ -1,4 +1,4 @@
-"""A finished map's `zones.csv` and its figure."""
+"""A finished map's `zones.csv`, `transitions.csv` and figure."""
 
 import warnings
 from collections.abc import Sequence
@@ -7,10 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from swarmseg.core.files import write_csv
 from swarmseg.core.slices import LabelsSlice
+from swarmseg.core.transitions import covers_of
 from swarmseg.io.readers.finding.extent import is_mask
 from swarmseg.metrics.estimates import area_estimates
 from swarmseg.metrics.records import ClassRecord, TruthRecord
+from swarmseg.model.splitting import unsplit
 from swarmseg.pipeline.class_map import ClassMap
 
 if TYPE_CHECKING:
@@ -43,6 +46,21 @@ def write_zones(folder: Path, rows: list[dict[str, Any]]) -> list[Path]:
 
     zones.write_zones(folder / "zones.csv", rows)
     return [folder / "zones.csv"]
+
+
+def write_transitions(
+    folder: Path, class_map: ClassMap, classes: Sequence[ClassRecord]
+) -> list[Path]:
+    """Only a change map with covers has this table. The covers are named as in its labels."""
+    if unsplit(class_map.model).classifier.kind != "transitions":
+        return []
+    names, rows = class_map.model.taught_names, []
+    for each in classes:
+        before, after = covers_of(names.get(each["number"], each["name"]))
+        area = each["area_m2"] and each["area_m2"] / 10_000
+        rows.append({"before": before, "after": after, "pixels": each["pixels"], "area_ha": area})
+    write_csv(folder / "transitions.csv", list(rows[0]), rows)
+    return [folder / "transitions.csv"]
 
 
 def draw(

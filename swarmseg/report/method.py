@@ -114,6 +114,10 @@ def _fitting(maps: Sequence[MapRecord], used: dict[str, str], given: Mapping[str
         return (
             "Pixels were classified by kernel ridge regression on their values, field, texture "
             f"and surroundings, trained on the labels in {listed(files)}."
+            + " Covers could differ only where reweighted MAD (Nielsen, 2007) showed a change."
+            * any(
+                " to " in each["name"] for one in maps if "after" in one for each in one["classes"]
+            )
         )
     if "refinement" not in used:  # nothing was clustered
         return ""
@@ -129,6 +133,11 @@ def _fitting(maps: Sequence[MapRecord], used: dict[str, str], given: Mapping[str
     facts += ["one model for all images"] * (given.get("model") == "shared")
     refined = [_REFINEMENTS[key] for key in used["refinement"].split(" or ") if key != "none"]
     then = f", and refined by {' or '.join(refined).format_map(used)}" if refined else ""
+    if given.get("change"):
+        return (
+            "Changed pixels were found by iteratively reweighted MAD (Nielsen, 2007), and "
+            f"clustered into kinds by {methods} ({'; '.join(facts)}){then}."
+        )
     return f"Pixels were clustered into {counts} classes by {methods} ({'; '.join(facts)}){then}."
 
 

@@ -45,8 +45,9 @@ class Choosing(Group):
     """How many times to repeat each fit, with seeds counting up."""
 
     preset: Annotated[str, AfterValidator(one_of(["auto", *PRESETS]))] = "auto"
-    """`landcover`, `photo` or `none`: a bundle of other settings. Those that you give win. `auto`
-    is `landcover` for a scene, unless you set `method`, `scale`, `fitness` or `objective`."""
+    """`landcover`, `photo`, `change` or `none`: a bundle of other settings. Those that you give
+    win. `auto` is `change` with `change=true`. Otherwise it is `landcover` for a scene, unless you
+    set `method`, `scale`, `fitness` or `objective`."""
 
     model: Annotated[str, Field(min_length=1)] = "auto"
     """`auto` fits a model to each image, volume or tiled export, `per-image` to each page or

@@ -131,6 +131,7 @@ ELSEWHERE = {
     "dataset": "every test here",
     "results": "every test here",
     "method_titles": "tests/report/test_printed.py",
+    "change": "test_change_maps.py",
     "seeds": "test_a_workflow_s_own_settings_take_effect",
     "show_bands": "test_a_workflow_s_own_settings_take_effect",
     "tile": "test_a_workflow_s_own_settings_take_effect",

@@ -25,7 +25,7 @@ def carry_names(old: Named, model: Model, images: Images, folder: Path | None = 
     """
     if model_code(old.model) == model_code(model):
         return old
-    if model.names:
+    if model.is_taught:
         return _carry_by_name(old, model)
     before, legend, rows = old.table.rows, old.legend, Named.plain(model).table.rows
     heirs: dict[int, int] = {}

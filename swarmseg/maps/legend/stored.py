@@ -175,7 +175,7 @@ def model_code(model: Model) -> str:
 
     A taught model is known by its classes, so its legend holds while labels are added.
     """
-    if model.names:
+    if model.is_taught:
         return _letters(json.dumps(model.taught_names).encode())
     fractions, exponents = np.frexp(unsplit(model).centres.astype(np.float32))
     return _letters(np.stack([np.rint(fractions * 1024), exponents]).astype("<i4").tobytes())

@@ -17,6 +17,7 @@ _KINDS = {
     "split": "split.Split",
     "taught": "taught.Taught",
     "thresholds": "thresholds.Thresholds",
+    "transitions": "transitions.Transitions",
 }
 
 

@@ -11,6 +11,13 @@ from swarmseg.kernels import atrous, projection
 from swarmseg.model.classifiers.nearest import NearestCentre
 
 
+def change_votes(values: np.ndarray, axes: np.ndarray) -> np.ndarray:
+    """Return (n,) votes from -1 to 1 of (n_features, n) values. Above 0 they mean a change."""
+    as_they_are = np.outer([1.0, 0.0], np.ones(len(values)))
+    differences = projection.project(values, as_they_are, None, axes)
+    return (2 * np.sqrt(np.einsum("an,an->n", differences, differences)) - 2).clip(-1, 1)
+
+
 @dataclass(frozen=True)
 class Change(NearestCentre):
     """Class 1 is unchanged. A changed pixel gets the nearest of the other centres."""
@@ -25,10 +32,7 @@ class Change(NearestCentre):
         return int(self.reach > 0)
 
     def votes(self, values: np.ndarray) -> np.ndarray:
-        """Return (n,) votes of (n_features, n) values, which are above 0 for a change."""
-        as_they_are = np.outer([1.0, 0.0], np.ones(len(values)))
-        differences = projection.project(values, as_they_are, None, self.axes)
-        return (2 * np.sqrt(np.einsum("an,an->n", differences, differences)) - 2).clip(-1, 1)
+        return change_votes(values, self.axes)
 
     def tile_votes(self, tile: Tile) -> np.ndarray:
         """Return (height, width) votes, in which a lone pixel yields to its neighbours."""

@@ -43,6 +43,10 @@ class Taught(Classifier):
         shares = np.maximum(scores + np.float32(1 / len(scores)), 0)
         return shares / shares.sum(axis=0)
 
+    def winners(self, features: np.ndarray) -> np.ndarray:
+        """Return the (n,) indices of the likeliest classes."""
+        return landmarks.score(features, self.landmarks, self.coefficients, False)[0]
+
     def costs(self, values: np.ndarray) -> np.ndarray:
         return self._nearest.costs(values)
 
@@ -50,8 +54,7 @@ class Taught(Classifier):
         labels = np.zeros(tile.valid.shape, label_dtype(len(self.centres)))
         numbers = self.classes.astype(labels.dtype)
         for block, features in self._described(tile, info):
-            winners, _ = landmarks.score(features, self.landmarks, self.coefficients, False)
-            labels[block.slices] = numbers.take(winners).reshape(block[2:])
+            labels[block.slices] = numbers.take(self.winners(features)).reshape(block[2:])
         return labels * tile.valid
 
     def memberships(self, tile: Tile, info: RasterInfo, fuzziness: float = 2.0) -> np.ndarray:
@@ -75,7 +78,7 @@ class Taught(Classifier):
         context, (k, n_bands) = Context(arrays.get("reach"), arrays["weights"]), centres.shape
         n, n_features = len(arrays["landmarks"]), sum(context.block_sizes(n_bands))
         shapes: dict[str, tuple] = {"classes": (k,), "reach": (n_bands,), "weights": (n_features,)}
-        shapes |= {"landmarks": (n, n_features), "coefficients": (n, k), "centres": (k, n_bands)}
+        shapes |= {"centres": (k, n_bands), **(own := cls._shapes(context, n, k, n_bands))}
         if (
             any(x.shape != shapes[key] or not np.isfinite(x).all() for key, x in arrays.items())
             or k > MAX_TAUGHT_CLASSES
@@ -83,7 +86,12 @@ class Taught(Classifier):
         ):
             raise ValueError("its landmarks, weights and classes do not fit each other")
         centres = by_number(centres, classes)
-        return cls(centres, classes, context, arrays["landmarks"], arrays["coefficients"])
+        return cls(centres, classes, context, *(arrays[key] for key in own))
+
+    @staticmethod
+    def _shapes(context: Context, n: int, k: int, n_bands: int) -> dict[str, tuple]:
+        """Return the shapes of the fields that follow `context`, for n landmarks and k classes."""
+        return {"landmarks": (n, sum(context.block_sizes(n_bands))), "coefficients": (n, k)}
 
     @property
     def _nearest(self) -> NearestCentre:

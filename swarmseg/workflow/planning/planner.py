@@ -35,7 +35,13 @@ def make_plan(
         causes = [f" {name}: {reason}" for name, reason in passed_over.items()]
         raise InputError("".join([f"The dataset {settings.dataset} holds no image.", *causes[:1]]))
     _check_tile(images, settings.tile)
-    if settings.points and settings.model == "auto" and len(images) > 1:
+    steps = [name for name, image in images.items() if settings.change and not image.error]
+    if settings.points and steps[1:]:
+        raise InputError(
+            f"`points` describe one step, and the dataset has {len(steps)}, such as {steps[0]}. "
+            "Put the two dates that they describe in a folder of their own."
+        )
+    if settings.points and settings.model == "auto" and len(images) > 1 and not settings.change:
         values["model"] = "shared"  # labels anywhere train one model for all
     legend = saved_model = None
     if settings.applies_a_model:

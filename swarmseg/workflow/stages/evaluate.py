@@ -64,6 +64,7 @@ def _score(mapped: Mapped, pairing: dict[str, int] | None) -> Done:
     if truth_error := truth.get("error") or evaluation.truth_error:
         record["notes"].append(truth_error)
     files += [*pictures.values(), *_describe_pages(mapped), *presenting.write_zones(folder, zones)]
+    files += presenting.write_transitions(folder, class_map, evaluation.classes)
     files += presenting.write_figure(folder, class_map, evaluation.classes, evaluation.truth)
     return Done({"record": record, "truth_error": truth_error}, files)
 

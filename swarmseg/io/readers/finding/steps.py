@@ -64,7 +64,9 @@ def _moments(images: list[Dated]) -> dict[int, tuple]:
     for pattern in _MOMENTS:
         # A name's last folder or its file may carry the date, below a folder that has another.
         found = {index: re.findall(pattern, text) for index, text in enumerate(texts)}
-        moments = {index: tuple(_padded(each) for each in own) for index, own in found.items() if own}
+        moments = {
+            index: tuple(_padded(each) for each in own) for index, own in found.items() if own
+        }
         if len(set(moments.values())) == len(moments) > 1:
             return moments
     return {}
