@@ -11,7 +11,8 @@ from swarmseg.core.errors import InputError
 from swarmseg.io.readers import endings, find_inputs
 from swarmseg.io.vector_files import files_of, split_layer
 
-_FILE_BY_FILE: Any = SimpleNamespace(stack=False, product="none")  # all that listing looks at
+# These are all the settings that listing looks at.
+_FILE_BY_FILE: Any = SimpleNamespace(stack=False, change=False, product="none")
 _MARK = "_gt"
 _VECTORS = {
     *(".csv", ".tsv", ".txt", ".gpkg", ".shp", ".geojson", ".geojsonl", ".json", ".kml", ".kmz"),

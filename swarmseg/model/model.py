@@ -36,9 +36,7 @@ class Model:
     version: str
     baseline: Baseline | None = None  # of the classes before any split
     calibration: Calibration | None = None  # from `adapt`
-    names: list[str] = field(
-        default_factory=list
-    )  # of the classes that labels taught, or "unchanged"
+    names: list[str] = field(default_factory=list)  # that labels taught, or only "unchanged"
 
     @property
     def is_taught(self) -> bool:

@@ -7,6 +7,7 @@ from typing import Any
 
 from swarmseg import __version__
 from swarmseg.core.run import FITTED_MODELS
+from swarmseg.core.transitions import is_transition
 from swarmseg.metrics.records import MapRecord
 from swarmseg.report.formats import counted, listed, percent, setting
 from swarmseg.report.grouping import group_by, method_title
@@ -111,13 +112,13 @@ def _fitting(maps: Sequence[MapRecord], used: dict[str, str], given: Mapping[str
         adjusted = ", adjusted to each image" * bool(given.get("adapt"))
         return f"Pixels were classified by a saved model{adjusted}."
     if files := [PurePath(path).name for path in given.get("points") or []]:
+        names = (each["name"] for one in maps if "after" in one for each in one["classes"])
+        gate = " Covers could differ only where reweighted MAD (Nielsen, 2007) showed a change."
         return (
             "Pixels were classified by kernel ridge regression on their values, field, texture "
             f"and surroundings, trained on the labels in {listed(files)}."
-            + " Covers could differ only where reweighted MAD (Nielsen, 2007) showed a change."
-            * any(
-                " to " in each["name"] for one in maps if "after" in one for each in one["classes"]
-            )
+            + gate
+            * any(map(is_transition, names))
         )
     if "refinement" not in used:  # nothing was clustered
         return ""

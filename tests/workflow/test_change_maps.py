@@ -8,7 +8,9 @@ import rasterio.warp
 import swarmseg
 from swarmseg.core.files import write_csv
 from tests import changes
+from tests.browsers import CHROMIUM, chromium, colours_across
 from tests.districts import write_scene
+from tests.viewers import drawn, opened, viewing
 from tests.workflows import UTM
 
 
@@ -34,3 +36,18 @@ def test_two_dates_lead_to_a_loss_with_its_interval(project, tmp_path):
     assert (folder / "transitions.csv").exists()
     page = (project.results / "report.html").read_text()
     assert all(f"<figcaption>{date}<" in page for date in ("Before", "After"))
+    if CHROMIUM:
+        with viewing(project.results) as (address, _), chromium() as browser:
+            check_both_dates_are_shown(browser, address)
+
+
+def check_both_dates_are_shown(browser, address):
+    with opened(browser, address) as page:
+        drawn(page, "after")
+        views = [page.locator(f".{side} .view") for side in ("picture", "after", "map")]
+        lefts = [view.bounding_box()["x"] for view in views]
+        assert lefts == sorted(set(lefts))
+        box = views[0].bounding_box()
+        down = 0.5 - box["width"] / box["height"] / 3  # through the first clearing
+        [before], [after] = (colours_across(view, [0.25], down) for view in views[:2])
+        assert after[0] > before[0] + 100

@@ -44,6 +44,7 @@ def describe_image(results: Results, key: str) -> dict[str, Any]:
         "aspect": pixel_aspect(info),
         "band_names": info.band_names,
         "bands": bands,
+        "is_change": results.is_change(key),
         "composites": composites | ({} if bands in composites.values() else {"Default": bands}),
         "runs": [
             {"name": run, "title": run if is_current else f"{run} (earlier)"}

@@ -20,7 +20,7 @@ from swarmseg.io.writers.volumes import open_written
 from swarmseg.maps.legend import LEGEND, MODEL
 from swarmseg.metrics.records import MapRecord
 from swarmseg.model.classifiers import Classified
-from swarmseg.model.display import display_bands
+from swarmseg.model.display import display_bands, display_bands_by_date
 from swarmseg.model.model import Model
 from swarmseg.workflow.results.plan import Plan
 from swarmseg.workflow.results.receipts import digest, stamp
@@ -130,7 +130,15 @@ class Results:
     def bands_shown(self, key: str) -> list[int]:
         name, work = self.find(key)
         step = work.plan.step("score", name, work.plan.runs[0])
-        return display_bands(self.image(key).info, step.settings.get("show_bands"))
+        info, chosen = self.image(key).info, step.settings.get("show_bands")
+        return (
+            display_bands_by_date(info, chosen)[0]
+            if self.is_change(key)
+            else display_bands(info, chosen)
+        )
+
+    def is_change(self, key: str) -> bool:
+        return bool(self.find(key)[1].plan.settings.get("change"))
 
     def runs(self, key: str) -> dict[str, bool]:
         """The names of an image's runs, and whether each is one of the last command's."""

@@ -123,7 +123,7 @@ def test_listing_imports_no_heavy_library(tmp_path):
     touch(tmp_path, "B02.tif", "B03.tif")
     script = (
         "import sys, types, pathlib; from swarmseg.io import readers\n"
-        "settings = types.SimpleNamespace(stack=True, product='auto')\n"
+        "settings = types.SimpleNamespace(stack=True, change=False, product='auto')\n"
         "readers.find_inputs(pathlib.Path(sys.argv[1]), settings)\n"
         "assert not {'numpy', 'rasterio', 'pydantic'} & set(sys.modules)"
     )

@@ -38,9 +38,10 @@ class Pair(Raster):
 
         # The dates go half of the fraction each, so that they are blurred alike.
         whole = self.shift.round().astype(int)
-        half, margin = (self.shift - whole) / 2, abs(whole).max() + 1
-        frame = Window(*np.subtract(window[:2], margin), *np.add(window[2:], 2 * margin))
-        outer = self.grid.grow(window, int(margin))
+        half, margin = (self.shift - whole) / 2, int(abs(whole).max()) + 1
+        top, left, height, width = window
+        frame = Window(top - margin, left - margin, height + 2 * margin, width + 2 * margin)
+        outer = self.grid.grow(window, margin)
         tile, place = self.source.read(outer), outer.within(frame)
         pixels = np.zeros((len(self.bands), *frame[2:]), tile.pixels.dtype)
         valid = np.zeros(frame[2:], bool)
@@ -48,7 +49,7 @@ class Pair(Raster):
         moved = Tile(np.empty((len(pixels), *window[2:]), pixels.dtype), np.ones(window[2:], bool))
         dates = zip(np.split(pixels, 2), np.split(moved.pixels, 2), strict=True)
         for (own, out), start, part in zip(dates, (0 * whole, whole), (-half, half), strict=True):
-            at = Window(*(start + margin - 1), window.height + 2, window.width + 2).slices
+            at = Window(start[0] + margin - 1, start[1] + margin - 1, height + 2, width + 2).slices
             blend_towards(own[:, *at], valid[at], part[0], part[1], out)
             moved.valid[:] &= valid[at][1:-1, 1:-1]
         return moved

@@ -19,7 +19,7 @@ class Viewer {
       onDraw: (frame) => this.draw(frame),
       onPick: () => this.attempt(this.look()),
     });
-    [this.left, this.right] = this.panes.views.map((view) => new TileCanvas(view, this.panes.redraw));
+    [this.left, this.right, this.after] = this.panes.views.map((view) => new TileCanvas(view, this.panes.redraw));
     this.place = new Place(this.panes.tools.appendChild(element("output", { className: "told" })));
     this.loads = 0;
 
@@ -63,7 +63,7 @@ class Viewer {
     document.getElementById("about").textContent = image.about;
     const options = (chosen) => image.runs.map(({ name, title }) => new Option(title, name, false, name === chosen));
     menus.run.replaceChildren(...options(run));
-    menus.beside.replaceChildren(new Option("Image", ""), ...(image.runs.length > 1 ? options(beside) : []));
+    menus.beside.replaceChildren(new Option(image.is_change ? "Before" : "Image", ""), ...(image.runs.length > 1 ? options(beside) : []));
     menus.run.disabled = menus.beside.disabled = image.runs.length < 2;
 
     const chosen = bands?.split(",").map(Number);
@@ -78,10 +78,11 @@ class Viewer {
     const camera = new Camera(image.width, image.height, { aspect: image.aspect });
     if (zoom > 1) camera.set({ x: Number(x) || 0, y: Number(y) || 0, zoom: camera.limited(this.panes.size, zoom) });
     Object.assign(this, { image, draft: null, besideDraft: null });
-    this.left.source = this.right.source = this.editor.lit = null;
+    this.left.source = this.right.source = this.after.source = this.editor.lit = null;
+    this.panes.root.classList.toggle("dated", image.is_change);
     this.place.forget();
     this.panes.follow(camera);
-    if (!this.loads) this.panes.setSwiping(this.wouldWasteRoom());
+    if (!this.loads) this.panes.setSwiping(!image.is_change && this.wouldWasteRoom());
     await this.loadMap();
   }
 
@@ -158,14 +159,19 @@ class Viewer {
     const { query, slice, draft, besideDraft } = this;
     if (!draft) return;
     const mapOf = (run, shown, lit) => ({ query: { ...query, run, slice, version: shown.map.version }, palette: shown.palette(lit) });
-    const picture = { query: { image: query.image, version: this.image.version, slice, bands: this.bands.join(",") } };
-    this.left.show(besideDraft ? mapOf(this.menus.beside.value, besideDraft) : picture);
+    const perDate = this.image.band_names.length / (this.image.is_change ? 2 : 1);
+    const picture = (date) => {
+      const bands = this.bands.map((band) => (band % perDate) + date * perDate).join(",");
+      return { query: { image: query.image, version: this.image.version, slice, bands } };
+    };
+    if (this.image.is_change) this.after.show(picture(1));
+    this.left.show(besideDraft ? mapOf(this.menus.beside.value, besideDraft) : picture(0));
     this.right.show(mapOf(query.run, draft, this.editor.lit));
   }
 
   draw(frame) {
     const { camera } = this.panes;
-    for (const canvas of [this.left, this.right]) canvas?.draw(camera, frame);
+    for (const canvas of [this.left, this.right, this.image?.is_change ? this.after : null]) canvas?.draw(camera, frame);
     if (!this.draft) return;
     if (this.opened !== this.image && !document.querySelector('[aria-busy="true"]')) {
       // The first view came from an overview. This has the server open the image itself.
