@@ -142,10 +142,10 @@ def _fit_and_name(image: Decoded, settings: Settings, edits: Edits | None) -> Cl
         fitter = fitting.own_fitter(image, fitting.describe(image, settings), settings)
         if settings.points:
             from swarmseg.pipeline.labels import place_labels
-            from swarmseg.pipeline.teaching import teach
+            from swarmseg.pipeline.teaching import Teacher, teach
 
             lessons = place_labels(settings.points, settings.class_field, {image.name: image.info})
-            fitted = teach(fitter, [image], lessons, run.seed)
+            fitted, _ = teach(Teacher(fitter, [image]), lessons, run.seed)
         else:
             fitted = fitting.refine(fitter, fitter.search(run), run)
     model, search = fitted.recording(recorded_settings(settings))

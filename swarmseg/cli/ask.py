@@ -21,7 +21,6 @@ from swarmseg.io.vectors import DEGREES, OffImageError
 from swarmseg.maps.sites import Sites
 from swarmseg.pipeline import asking
 from swarmseg.pipeline.labels import Images, LabelFile, entries_by_image, places_of, read_labels
-from swarmseg.pipeline.reading import decode
 from swarmseg.workflow.results.plan import Plan
 from swarmseg.workflow.stages import cached
 from swarmseg.workflow.stages.mapped import Mapped
@@ -53,8 +52,7 @@ def ask(results: Path, size: int) -> Iterator[str]:
         path = mapped.folder / QUESTIONS
         files = given + read_labels([path] * path.exists(), field, images)
         places = [_place(file, images, mapped.image, field) for file in files]
-        if not (layout.pixels(mapped.image) / cached.SAMPLE).exists():  # the cache was freed
-            mapped.decoded = decode(mapped.image, cached.open_source(work, mapped.image))
+        mapped.decoded = cached.decoded_even_if_freed(work, mapped.image)
         asked = np.concatenate([np.zeros((0, 2), int), *(pixels for pixels, _ in places)])
         new = asking.ask(mapped.class_map, np.unique(asked, axis=0), size)
         earlier = _without_repeats([row for _, rows in places for row in rows])

@@ -17,6 +17,21 @@ _BLOCK = 256
 _MOST_DRAWS = 200_000
 
 
+class Described:
+    """Gives `features_at` of one space, and works out no pixel twice."""
+
+    def __init__(self, space: Raster, context: Context) -> None:
+        self.space, self.context = space, context
+        self._known: dict[tuple[int, ...], np.ndarray] = {}
+
+    def __call__(self, pixels: np.ndarray) -> np.ndarray:
+        keys = [*map(tuple, pixels.tolist())]
+        new = [key for key in keys if key not in self._known]
+        found = features_at(self.space, self.context, np.array(new, int).reshape(-1, 2))
+        self._known |= zip(new, found, strict=True)
+        return np.array([self._known[key] for key in keys]) if keys else found
+
+
 def features_at(space: Raster, context: Context, pixels: np.ndarray) -> np.ndarray:
     """Return (n, n_features) for (n, 2) rows and columns. An invalid pixel's row is NaN."""
     info, grid = space.info, space.grid

@@ -1,14 +1,14 @@
 """The places in an image where a label would be worth most."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from swarmseg.core.errors import InputError
 from swarmseg.core.limits import MAX_QUESTIONS
 from swarmseg.core.raster import Raster
-from swarmseg.maps.described import features_at, spread_pixels
+from swarmseg.maps.described import Described, features_at, spread_pixels
 from swarmseg.model.classifiers.change import Change, change_votes
 from swarmseg.model.classifiers.taught import Taught
 from swarmseg.model.classifiers.transitions import Transitions
@@ -34,29 +34,52 @@ def ask(class_map: ClassMap, asked: np.ndarray, n: int) -> list[dict[str, Any]]:
     if not 1 <= n <= MAX_QUESTIONS:
         raise InputError(f"Ask for 1 to {MAX_QUESTIONS} places at a time, not {n}.")
     classifier = unsplit(class_map.model).classifier
-    if isinstance(classifier, Taught):
-        space, context = class_map.space, classifier.context
-    else:
-        space, context = _as_for_teaching(class_map)
-    pixels = spread_pixels(space.grid, class_map.image.n_valid, _CANDIDATES, seed=len(asked))
-    if isinstance(classifier, Change | Transitions):  # changes are rare, and matter most
-        more = spread_pixels(space.grid, class_map.image.n_valid, _SEARCHED, seed=len(asked) + 1)
-        has_changed = change_votes(features_at(space, Context(None), more).T, classifier.axes) > 0
-        pixels = np.unique([*pixels[::2], *more[has_changed][: _CANDIDATES // 3]], axis=0)
-    pixels = pixels[~np.isin(*(each @ [space.info.width, 1] for each in (pixels, asked)))]
-    pixels, candidates, contrasts = _candidates(space, context, pixels)
-    if not len(pixels):
+    taught = classifier if isinstance(classifier, Taught) else None
+    space, context = (class_map.space, taught.context) if taught else _as_for_teaching(class_map)
+    axes = classifier.axes if isinstance(classifier, Change | Transitions) else None
+    drawn = Candidates.draw(Described(space, context), class_map.image.n_valid, len(asked), axes)
+    if not len(chosen := drawn.choose(taught, asked, n)):
         return []
-    known = features_at(space, context, asked[:: len(asked) // _MOST_KNOWN + 1])
-    known, doubts = known[~np.isnan(known[:, 0])], np.ones(len(pixels))
-    if isinstance(classifier, Taught):
-        doubts = questions.doubt(classifier.chances(candidates.T))
-        known = known if len(known) or isinstance(classifier, Transitions) else classifier.landmarks
-    if len(known):
-        chosen = questions.next_questions(candidates, contrasts, doubts, known, n)
-    else:
-        chosen = questions.first_questions(candidates, contrasts, n)
-    return [place | {"class": ""} for place in places_of(pixels[chosen], class_map.info)]
+    return [place | {"class": ""} for place in places_of(chosen, class_map.info)]
+
+
+class Candidates(NamedTuple):
+    """Random valid pixels to choose questions among."""
+
+    describe: Described
+    pixels: np.ndarray
+    features: np.ndarray
+    contrasts: np.ndarray
+
+    @classmethod
+    def draw(
+        cls, describe: Described, n_valid: int, seed: int = 0, axes: np.ndarray | None = None
+    ) -> "Candidates":
+        """`axes` are those of a change map."""
+        space = describe.space
+        pixels = spread_pixels(space.grid, n_valid, _CANDIDATES, seed)
+        if axes is not None:  # changes are rare, and matter most
+            more = spread_pixels(space.grid, n_valid, _SEARCHED, seed + 1)
+            has_changed = change_votes(features_at(space, Context(None), more).T, axes) > 0
+            pixels = np.unique([*pixels[::2], *more[has_changed][: _CANDIDATES // 3]], axis=0)
+        return cls(describe, *_candidates(space, describe.context, pixels))
+
+    def choose(self, taught: Taught | None, asked: np.ndarray, n: int) -> np.ndarray:
+        """Return up to n rows and columns that are not among those `asked`."""
+        width = self.describe.space.info.width
+        is_new = ~np.isin(self.pixels @ [width, 1], asked @ [width, 1])
+        pixels, candidates = self.pixels[is_new], self.features[is_new]
+        contrasts = self.contrasts[is_new]
+        if not len(pixels):
+            return pixels
+        known = self.describe(asked[:: len(asked) // _MOST_KNOWN + 1])
+        known, doubts = known[~np.isnan(known[:, 0])], np.ones(len(pixels))
+        if taught:
+            doubts = questions.doubt(taught.chances(candidates.T))
+            known = known if len(known) or isinstance(taught, Transitions) else taught.landmarks
+        if len(known):
+            return pixels[questions.next_questions(candidates, contrasts, doubts, known, n)]
+        return pixels[questions.first_questions(candidates, contrasts, n)]
 
 
 def _as_for_teaching(class_map: ClassMap) -> tuple[Raster, Context]:

@@ -1,9 +1,9 @@
 """From labels on decoded images to a model that maps their classes."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from swarmseg.core.run import TAUGHT
 from swarmseg.core.transitions import UNCHANGED, covers_of, transition_name
 from swarmseg.io.field_data import index_classes
 from swarmseg.kernels.compiling import clock
-from swarmseg.maps.described import features_at, spread_pixels
+from swarmseg.maps.described import Described, features_at, spread_pixels
 from swarmseg.maps.legend.cover_colours import colours_for_names
 from swarmseg.model import features
 from swarmseg.model.baseline import PIXELS, Baseline
@@ -26,11 +26,15 @@ from swarmseg.model.clustering import Search
 from swarmseg.model.features.context import Context
 from swarmseg.model.fitting import Fitter
 from swarmseg.model.model import Model, colours_by_number
+from swarmseg.model.preparation import Preparation
 from swarmseg.model.teaching.checking import Check
 from swarmseg.model.teaching.learning import Examples, Regression, choose_landmarks
-from swarmseg.pipeline.fitting import Fitted
+from swarmseg.pipeline.fitting import Fitted, own_fitter, shared_fitter, with_commonest_bands
 from swarmseg.pipeline.labels import Lessons, describe_places
 from swarmseg.pipeline.reading import Decoded
+
+if TYPE_CHECKING:
+    from swarmseg.settings import Settings
 
 _PIXELS_FOR_WEIGHTS = 500
 
@@ -44,15 +48,45 @@ class _Seen(NamedTuple):
     in_bands: np.ndarray  # (n, n_bands), in the image's own units
 
 
-def teach(fitter: Fitter, images: Sequence[Decoded], lessons: Lessons, seed: int) -> Fitted:
-    """Train on the lessons' pixels in these images. `fitter` has their scaling."""
-    began, settings, scaling = clock(), fitter.settings, replace(fitter.scaling, reach=None)
-    spaces = {x.name: scaling.apply(features.derive(x.raster(), settings)) for x in images}
-    context = fit_context(fitter.scaling.reach, spaces, images)
-    parts = [_look(image, spaces[image.name], context, lessons) for image in images]
+class Teacher:
+    """All that no label has a part in. With it, training again costs only the new labels."""
+
+    def __init__(self, fitter: Fitter, images: Sequence[Decoded]) -> None:
+        """`fitter` has the scaling of these images, which have labels."""
+        self.fitter, self.images, self.scaling = fitter, images, replace(fitter.scaling, reach=None)
+        spaces = {image.name: self._space(image) for image in images}
+        self.context = fit_context(fitter.scaling.reach, spaces, images)
+        self._described = {name: Described(x, self.context) for name, x in spaces.items()}
+        self.bands = {image.name: Described(image.raster(), Context(None)) for image in images}
+
+    @classmethod
+    def of(
+        cls,
+        images: Sequence[Decoded],
+        prepared: Callable[[Decoded], Preparation],
+        settings: "Settings",
+    ) -> "Teacher":
+        images = with_commonest_bands(images, settings.colour_space)
+        if len(images) == 1:
+            return cls(own_fitter(images[0], prepared(images[0]), settings), images)
+        return cls(shared_fitter(images, prepared, settings), images)
+
+    def described(self, image: Decoded) -> Described:
+        """Return what gives the features of any image that the model applies to."""
+        self.fitter.bands.require(image.bands, self.fitter.settings.colour_space)
+        return self._described.get(image.name) or Described(self._space(image), self.context)
+
+    def _space(self, image: Decoded) -> Raster:
+        return self.scaling.apply(features.derive(image.raster(), self.fitter.settings))
+
+
+def teach(teacher: Teacher, lessons: Lessons, seed: int) -> tuple[Fitted, np.ndarray]:
+    """Train on the lessons' pixels. Also return a mark of each label that looks wrong."""
+    began, fitter, scaling, context = clock(), teacher.fitter, teacher.scaling, teacher.context
+    parts = [_look(teacher, image, lessons) for image in teacher.images]
     seen = _Seen(*map(np.concatenate, zip(*parts, strict=True)))
     # Labels that say only whether a place changed are learnt like any others.
-    has_covers = settings.change and lessons.names[0].casefold() != UNCHANGED
+    has_covers = fitter.settings.change and lessons.names[0].casefold() != UNCHANGED
     if has_covers:
         lessons, seen = _by_date(lessons, seen, context)
     taught, classes = np.unique(seen.marks["class"], return_inverse=True)
@@ -98,10 +132,10 @@ def teach(fitter: Fitter, images: Sequence[Decoded], lessons: Lessons, seed: int
         colours=colours_by_number(colours, numbers),
         settings={},
         version=__version__,
-        baseline=Baseline.of(drawn.values, drawn.info, scaling, classifier, settings),
+        baseline=Baseline.of(drawn.values, drawn.info, scaling, classifier, fitter.settings),
         names=names,
     )
-    return Fitted(model, Search(classifier.centres, 0, [], clock() - began, notes))
+    return Fitted(model, Search(classifier.centres, 0, [], clock() - began, notes)), suspects
 
 
 def fit_context(
@@ -116,16 +150,15 @@ def fit_context(
     return context.weighted(drawn[~np.isnan(drawn[:, 0])].T)
 
 
-def _look(image: Decoded, space: Raster, context: Context, lessons: Lessons) -> _Seen:
+def _look(teacher: Teacher, image: Decoded, lessons: Lessons) -> _Seen:
     marks = lessons.on(image.name)
     marks = marks[marks["class"] >= 0]
-    described = features_at(space, context, marks["pixel"])
-    is_valid, n_bands = ~np.isnan(described[:, 0]), space.info.n_bands
+    describe = teacher.described(image)
+    described = describe(marks["pixel"])
+    is_valid, n_bands = ~np.isnan(described[:, 0]), describe.space.info.n_bands
     marks, described = marks[is_valid], described[is_valid]
-    in_space = described[:, :n_bands] / np.asarray(context.weights)[:n_bands]
-    return _Seen(
-        marks, described, in_space, features_at(image.raster(), Context(None), marks["pixel"])
-    )
+    in_space = described[:, :n_bands] / np.asarray(teacher.context.weights)[:n_bands]
+    return _Seen(marks, described, in_space, teacher.bands[image.name](marks["pixel"]))
 
 
 def _by_date(lessons: Lessons, seen: _Seen, context: Context) -> tuple[Lessons, _Seen]:

@@ -1,4 +1,6 @@
 // Where the panes of one image look. Places are in the image's pixels, and views in the screen's.
+// A map library such as Leaflet would add 150 kB to every report, which is one file. Locking two
+// panes, the swipe, the keyboard's cross and recolouring tiles would still have to be written.
 
 const LARGEST_PIXEL = 40;
 

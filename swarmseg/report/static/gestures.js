@@ -1,4 +1,5 @@
 // Dragging, pinching, the wheel and clicks, on one view of a set of panes.
+// While the panes have a `brush`, a drag with one pointer goes to its `touch` and `lift`.
 
 const CLICK_SLACK = 5; // a press that moves less than this many pixels is a click
 
@@ -22,11 +23,16 @@ function watchGestures(view, panes) {
     view.setPointerCapture(event.pointerId);
     presses.set(event.pointerId, pointOf(event));
     travelled = presses.size > 1 ? Infinity : 0;
+    if (travelled) panes.brush?.lift(true); // two fingers move the view
+    else panes.brush?.touch(panes.camera.placeAt(panes.size, pointOf(event)));
   });
 
   view.addEventListener("pointermove", (event) => {
     const { camera, size } = panes;
-    if (presses.has(event.pointerId)) {
+    if (presses.has(event.pointerId) && panes.brush && !travelled) {
+      presses.set(event.pointerId, pointOf(event));
+      panes.brush.touch(camera.placeAt(size, pointOf(event)));
+    } else if (presses.has(event.pointerId)) {
       const before = grip();
       presses.set(event.pointerId, pointOf(event));
       const after = grip();
@@ -39,7 +45,7 @@ function watchGestures(view, panes) {
 
   for (const type of ["pointerup", "pointercancel"]) {
     view.addEventListener(type, (event) => {
-      presses.delete(event.pointerId);
+      if (presses.delete(event.pointerId)) panes.brush?.lift(type === "pointercancel");
       panes.root.classList.remove("dragging");
     });
   }
@@ -49,7 +55,7 @@ function watchGestures(view, panes) {
     if (travelled <= CLICK_SLACK) panes.pick(panes.camera.placeAt(panes.size, pointOf(event)), event);
   });
   view.addEventListener("dblclick", (event) => {
-    panes.camera.move(panes.size, pointOf(event), pointOf(event), 2);
+    if (!panes.brush) panes.camera.move(panes.size, pointOf(event), pointOf(event), 2);
   });
   view.addEventListener("dragstart", (event) => event.preventDefault());
 

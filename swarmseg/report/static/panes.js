@@ -112,7 +112,7 @@ class Panes {
 
   makeTools() {
     const button = (text, label, onclick) => element("button", { "aria-label": label, title: label, onclick }, text);
-    this.swipeButton = element("button", { "aria-pressed": false }, "Swipe");
+    this.swipeButton = element("button", { className: "swipe", "aria-pressed": false }, "Swipe");
     this.swipeButton.onclick = () => this.setSwiping(!this.root.matches(".swiping"));
     this.scale = element("span", { className: "scale", title: "100% is a screen pixel for each of the image's" });
     this.tools = element(

@@ -1,6 +1,7 @@
 """Earlier commands: repeating the last from its folder alone, and finding the others' images."""
 
 import json
+import re
 import shlex
 import shutil
 import sys
@@ -27,6 +28,10 @@ def remember(layout: Layout, given: Mapping[str, Any], plan: Plan) -> None:
         shutil.copyfile(layout.plan, partial)
 
 
+def last_given(layout: Layout) -> dict[str, Any]:
+    return yaml.safe_load((layout.cache / _GIVEN).read_bytes())
+
+
 def earlier_plans(layout: Layout) -> Iterator[Plan]:
     """Yield the last plan of each dataset that was mapped into this folder, the oldest first."""
     for path in sorted((layout.cache / _PLANS).glob("[!.]*"), key=lambda x: x.stat().st_mtime_ns):
@@ -34,7 +39,7 @@ def earlier_plans(layout: Layout) -> Iterator[Plan]:
             yield Plan.load(layout, path)
 
 
-def rerun_command(layout: Layout, changes: Mapping[str, str] = {}) -> tuple[list[str], Path]:
+def rerun_command(layout: Layout, changes: Mapping[str, Any] = {}) -> tuple[list[str], Path]:
     """Return the last command with these settings changed, and the folder to start it in."""
     options = [*_pairs(changes), "--configfile", layout.cache / _GIVEN, "--out", layout.root]
     options += ["--target", _target(layout, changes)]
@@ -42,20 +47,31 @@ def rerun_command(layout: Layout, changes: Mapping[str, str] = {}) -> tuple[list
     return command, Path(Plan.load(layout).start_folder)
 
 
-def typed_command(layout: Layout, changes: Mapping[str, str]) -> str:
+def typed_command(layout: Layout, changes: Mapping[str, Any]) -> str:
     """Return the same command as a user would type it, in the folder where the last was given."""
-    given = yaml.safe_load((layout.cache / _GIVEN).read_bytes()) | dict(changes)
+    given = last_given(layout) | dict(changes)
     start = f"{Plan.load(layout).start_folder}/"
     given.pop("results", None)
-    words = [*_pairs(given), "--out", str(layout.root)]
+    dataset = [str(given.pop("dataset"))] if given.get("dataset") else []
+    words = [
+        *dataset,
+        *_pairs({k: x for k, x in given.items() if x is not None}),
+        "--out",
+        str(layout.root),
+    ]
     words += ["--target", "maps"] * (_target(layout, changes) == "maps")
-    short = (word.removeprefix(start).replace(f"={start}", "=", 1) for word in words)
+    short = (re.sub(f"(^|[=,]){re.escape(start)}", r"\1", word) for word in words)
     return shlex.join(["swarmseg", "run", *short])
 
 
 def _pairs(settings: Mapping[str, Any]) -> list[str]:
-    return [f"{k}={v if isinstance(v, str) else json.dumps(v)}" for k, v in settings.items()]
+    def typed(value: Any) -> str:
+        if isinstance(value, list):
+            return ",".join(map(typed, value))
+        return value if isinstance(value, str) else json.dumps(value)
+
+    return [f"{key}={typed(value)}" for key, value in settings.items()]
 
 
-def _target(layout: Layout, changes: Mapping[str, str]) -> str:
+def _target(layout: Layout, changes: Mapping[str, Any]) -> str:
     return "all" if "truth" in changes or (layout.root / REPORT).exists() else "maps"

@@ -12,7 +12,7 @@ from swarmseg.io.store import Chunking, StoredRaster
 from swarmseg.io.store.overview import Overview
 from swarmseg.model.bands import Bands
 from swarmseg.model.preparation import Preparation
-from swarmseg.pipeline.reading import Decoded
+from swarmseg.pipeline.reading import Decoded, decode
 from swarmseg.workflow.stages.work import Work
 
 STORE, SAMPLE = "image.zarr", "sample.npz"
@@ -29,6 +29,13 @@ def decoded(work: Work, image: str) -> Decoded:
 
     sample = partial(_load_sample, folder / SAMPLE)
     return Decoded(image, info, Bands(**stored["bands"]), stored["valid_pixels"], raster, sample)
+
+
+def decoded_even_if_freed(work: Work, image: str) -> Decoded:
+    """After `swarmseg clean`, this samples the image again and reads it where it lies."""
+    if (work.layout.pixels(image) / SAMPLE).exists():
+        return decoded(work, image)
+    return decode(image, open_source(work, image))
 
 
 def described(work: Work, run: Run, image: Decoded) -> Preparation:

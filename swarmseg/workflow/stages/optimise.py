@@ -61,18 +61,14 @@ def _fit(work: Work, owner: str | None, run: Run) -> Done:
 
 
 def _teach(work: Work, owner: str | None, run: Run) -> Done:
-    from swarmseg.pipeline.teaching import teach
+    from swarmseg.pipeline.teaching import Teacher, teach
 
     watched = stamps(_label_files(work), work.layout.root)
     settings, described = work.settings("fit", owner, run), partial(cached.described, work, run)
     lessons = _lessons(work, owner)
     images = [image for image in _readable(work, owner, run) if len(lessons.on(image.name))]
-    images = fitting.with_commonest_bands(images, settings.colour_space)
-    if len(images) == 1:
-        fitter = fitting.own_fitter(images[0], described(images[0]), settings)
-    else:
-        fitter = fitting.shared_fitter(images, described, settings)
-    return Done(teach(fitter, images, lessons, run.seed).to_json(), watched=watched)
+    fitted, _ = teach(Teacher.of(images, described, settings), lessons, run.seed)
+    return Done(fitted.to_json(), watched=watched)
 
 
 def _label_files(work: Work) -> list[Path]:

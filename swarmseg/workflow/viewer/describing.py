@@ -1,5 +1,6 @@
 """What the page says of an image, and of one of its pixels."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -8,6 +9,7 @@ from swarmseg.core.raster import RasterInfo
 from swarmseg.report import formats
 from swarmseg.report.charts import spectra_chart
 from swarmseg.report.pictures import pixel_aspect
+from swarmseg.workflow.viewer.pixels import ImagePixels
 from swarmseg.workflow.viewer.results import Results, ShownMap
 
 _COMPOSITES = {
@@ -68,13 +70,25 @@ def describe_place(shown: ShownMap, row: int, column: int) -> dict[str, Any]:
     if len(means) == len(values):
         place["means"] = [formats.number(mean, 5) for mean in means]
     if len(means) == len(values) > 1:
-        lines: list[Any] = [
-            {"mean": spectrum, "colour": colour, "name": name}
-            for spectrum, (colour, name) in zip((means, values), _SPECTRA, strict=True)
-        ]
-        place["chart"] = spectra_chart(lines, info.band_names, info.dates, _MOST_BANDS_DRAWN)
+        place["chart"] = _chart(info, [(means, *_SPECTRA[0]), (values, *_SPECTRA[1])])
         place["key"] = _SPECTRA[::-1]
     return place
+
+
+def draw_spectrum(image: ImagePixels, row: int, column: int, means: Sequence[Any] = ()) -> str:
+    """Draw a pixel's values, over the `means` of some classes, each with its colour and name."""
+    info = image.info
+    pixels, valid = image.read(
+        (range(row, row + 1), range(column, column + 1)), range(info.n_bands)
+    )
+    if info.n_bands == 1 or not valid.all():
+        return ""
+    return _chart(info, [*means, (info.in_units(pixels).ravel().tolist(), "#000", "this pixel")])
+
+
+def _chart(info: RasterInfo, curves: Sequence[Any]) -> str:
+    lines: list[Any] = [dict(zip(("mean", "colour", "name"), x, strict=True)) for x in curves]
+    return spectra_chart(lines, info.band_names, info.dates, _MOST_BANDS_DRAWN)
 
 
 def _class_mean(shown: ShownMap, label: int) -> list[Any]:

@@ -87,6 +87,23 @@ class ImagePixels:
         return stretch_limits(Tile(np.concatenate(pixels, 1), np.concatenate(valid)), self.info)
 
 
+class Thinned(Raster):
+    """Every so many pixels of an image or of one slice, as an image of their own."""
+
+    def __init__(self, image: ImagePixels, slice_index: int, step: int) -> None:
+        info, self._image = image.info, image
+        self._rows = range(info.height)[slice_index * info.slice_height :][
+            : info.slice_height : step
+        ]
+        self._columns = range(0, info.width, step)
+        self.info = replace(info, height=len(self._rows), width=len(self._columns), volume=None)
+        self.grid = Grid.square(self.info.height, self.info.width, TILE)
+
+    def read(self, window: Window) -> Tile:
+        down, across = window.slices
+        return self._image.read((self._rows[down], self._columns[across]), range(self.info.n_bands))
+
+
 class MapPixels:
     def __init__(self, levels: Sequence[Labels]) -> None:
         """The map, then any overviews, each with every second pixel of the one before."""

@@ -25,12 +25,11 @@ from swarmseg.model.model import Model
 from swarmseg.workflow.results.plan import Plan
 from swarmseg.workflow.results.receipts import digest, stamp
 from swarmseg.workflow.results.repeating import earlier_plans
+from swarmseg.workflow.results.samples import MAP_FILES
 from swarmseg.workflow.stages.cached import SAMPLE, decoded, open_source, overview_of
 from swarmseg.workflow.stages.mapped import Mapped
 from swarmseg.workflow.stages.work import StepFailed, Work
 from swarmseg.workflow.viewer.pixels import ImagePixels, MapPixels
-
-_LABELS = ("labels.tif", "labels.nii.gz", "labels.ome.tif")
 
 
 @dataclass(frozen=True)
@@ -186,7 +185,7 @@ class Results:
     def _map_files(self, image: str) -> Iterator[Path]:
         maps = self.layout.map(image, self.work.plan.runs[0]).parent
         folders = (path.parent for path in maps.glob(f"*/{MODEL}"))
-        paths = (folder / name for folder in folders for name in _LABELS)
+        paths = (folder / name for folder in folders for name in MAP_FILES)
         return filter(Path.exists, paths)
 
     def _open_image(self, work: Work, image: str, is_cached: bool, _version: str) -> ImagePixels:

@@ -66,11 +66,14 @@ class Place {
     const rows = bandNames.map((name, band) => cells("td", name, values[band], means?.[band] ?? ""));
     const table = element("table", {}, cells("th", "Band", "Here", "Class mean"), ...rows);
     if (!chart) return [table];
-    // The server draws it with the report's charts, which escape every name.
-    const drawings = new DOMParser().parseFromString(chart, "text/html").querySelectorAll("svg");
     const entries = key.flatMap(([colour, text]) => [swatch(colour), element("span", {}, text)]);
     const ontoggle = ({ target }) => (this.showsValues = target.open);
     const details = element("details", { open: this.showsValues, ontoggle }, element("summary", {}, "Values"), table);
-    return [element("p", { className: "chart-key hint" }, ...entries), ...drawings, details];
+    return [element("p", { className: "chart-key hint" }, ...entries), ...drawingsOf(chart), details];
   }
+}
+
+// The server draws with the report's charts, which escape every name.
+function drawingsOf(chart = "") {
+  return new DOMParser().parseFromString(chart, "text/html").querySelectorAll("svg");
 }

@@ -1,4 +1,4 @@
-// Saving the legend, and following the run that brings the map up to date with it.
+// Saving the legend or the answers, and following the run that brings the results up to date.
 
 const POLL_MILLISECONDS = 300;
 const CONFLICT = 409;
@@ -29,7 +29,16 @@ class Saving {
 
   update() {
     if (this.isBusy) return;
-    const { changes: count, map } = this.viewer.draft;
+    const { mode, draft } = this.viewer;
+    const { changes: count, map } = draft;
+    this.button.textContent = mode?.saveTitle ?? "Save and update the map";
+    byId("command").hidden = !mode?.state?.command;
+    byId("command").lastElementChild.textContent = mode?.state?.command ?? "";
+    if (mode) {
+      this.button.disabled = !mode.canSave;
+      this.say(mode.status);
+      return;
+    }
     this.button.disabled = Boolean(map.restriction) || !(count || map.is_outdated);
     this.discard.disabled = !count;
     const shared = map.n_sharing > 1 ? ` ${counted(map.n_sharing)} maps share this legend.` : "";
@@ -43,8 +52,12 @@ class Saving {
     const focused = document.activeElement;
     this.setBusy(true);
     try {
-      await ask("legend", viewer.query, { version: map.legend_version, edits });
-      viewer.draft.forget();
+      await viewer.mode?.queue;
+      if (viewer.mode) await ask(viewer.mode === viewer.modes.teach ? "train" : "estimate", viewer.query, {});
+      else {
+        await ask("legend", viewer.query, { version: map.legend_version, edits });
+        viewer.draft.forget();
+      }
       await this.follow();
     } catch (error) {
       this.setBusy(false);
@@ -68,9 +81,11 @@ class Saving {
     } finally {
       this.setBusy(false);
     }
-    await this.viewer.loadMap();
-    const isDone = !this.viewer.draft.map.is_outdated;
-    let outcome = isDone ? "Saved. The map is up to date." : "The legend is saved, but the map could not be updated.";
+    const { viewer } = this;
+    await viewer.loadRuns();
+    await viewer.mode?.catchUp();
+    const isDone = viewer.mode?.state ? viewer.mode.state.is_saved : !viewer.draft.map.is_outdated;
+    let outcome = isDone ? "Saved. The map is up to date." : "Your work is saved, but the map could not be updated.";
     if (isDone && progress.has_failed) outcome += " But the run had a problem:";
     this.say([outcome, ...progress.messages], progress.has_failed || !isDone);
   }
@@ -79,7 +94,7 @@ class Saving {
     this.isBusy = isBusy;
     this.bar.hidden = !isBusy;
     this.bar.removeAttribute("value");
-    this.button.disabled = this.discard.disabled = document.getElementById("editor").disabled = isBusy;
+    this.button.disabled = this.discard.disabled = byId("editor").disabled = byId("answering").inert = isBusy;
     if (isBusy) this.say(["Saving…"]);
     else this.update();
   }

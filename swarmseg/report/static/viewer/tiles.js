@@ -17,9 +17,10 @@ class TileCanvas {
     this.chequers = this.canvas.getContext("2d").createPattern(chequers, "repeat");
   }
 
-  // A map's source has a `palette`: a colour for each label, with -1 for none.
+  // A source has a `route` and a `query`. A map's also has a `palette`: a colour for each label, with -1 for none.
   show(source) {
-    if (source.query.image !== this.source?.query.image) this.standIns.clear();
+    if (source?.query.image !== this.source?.query.image) this.standIns.clear();
+    if (!source) this.view.setAttribute("aria-busy", false);
     for (const [address, tile] of this.tiles) if (tile.error) this.tiles.delete(address);
     this.source = source;
     this.redraw();
@@ -52,7 +53,8 @@ class TileCanvas {
       context.fillRect(x0, y0, x1 - x0, y1 - y0);
       context.drawImage(found.picture, ...part, x0, y0, x1 - x0, y1 - y0);
     }
-    this.fetchMissing([{ level: top, x: 0, y: 0 }, ...places]);
+    // A preview is labelled on demand, so none of it is fetched that is not in view.
+    this.fetchMissing(this.source.route === "preview" ? places : [{ level: top, x: 0, y: 0 }, ...places]);
   }
 
   // The tile itself or, until it has come, the one from the last slice or a coarser one.
@@ -67,7 +69,7 @@ class TileCanvas {
   }
 
   addressOf(place) {
-    return addressOf(this.source.palette ? "labels" : "picture", { ...this.source.query, ...place });
+    return addressOf(this.source.route, { ...this.source.query, ...place });
   }
 
   lookUp(place) {
