@@ -75,7 +75,8 @@ class Teaching:
 
     def describe(self, image: str) -> dict[str, Any]:
         now, (_, lessons, model, suspects, notes) = self._version(), self.learnt(image)
-        state = {"answers": self.answers(image).read(), "file": str(self.path), "notes": notes}
+        state: dict[str, Any] = {"answers": self.answers(image).read(), "notes": notes}
+        state["file"] = str(self.path)
         if not lessons:
             return state
         marks = lessons.on(image)

@@ -248,10 +248,9 @@ class Viewer {
     }
     // The address keeps the view, for a reload. Browsers limit how often it may be changed.
     clearTimeout(this.remembering);
-    this.remembering = setTimeout(() => {
-      const place = { x: camera.x.toFixed(1), y: camera.y.toFixed(1), zoom: camera.zoom.toPrecision(4) };
-      const view = { ...this.query, beside: this.menus.beside.value, bands: this.bands, slice: this.slice, ...place, mode: document.body.dataset.mode };
-      history.replaceState(null, "", `#${new URLSearchParams(view)}`);
-    }, 250);
+    const place = { x: camera.x.toFixed(1), y: camera.y.toFixed(1), zoom: camera.zoom.toPrecision(4) };
+    const view = { ...this.query, beside: this.menus.beside.value, bands: this.bands, slice: this.slice, ...place };
+    const hash = new URLSearchParams({ ...view, mode: document.body.dataset.mode });
+    this.remembering = setTimeout(() => history.replaceState(null, "", `#${hash}`), 250);
   }
 }
