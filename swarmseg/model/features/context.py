@@ -16,8 +16,10 @@ _FINE_GAPS, _COARSE_GAPS, _WIDE_GAPS = (1, 2, 4), (2, 4, 8, 16), (4, 12)
 _FINE_REACH, _COARSE_REACH = 2, 3  # times the reach that smooths a map without labels
 _ACROSS_EDGES = 1e4  # a reach that no edge stops
 _SMOOTHEST = 0.02  # added to squared steps, so that a flat area has a logarithm
-# The deviations of: the pixel, its field at two sizes, its texture, and its surroundings.
-_WEIGHTS = (0.4, 1.0, 1.0, 0.4, 0.5)
+# The relative deviations of the pixel, its small field, its large field and that one's texture,
+# and its surroundings and their texture.
+_WEIGHTS = (0.25, 1.0, 1.0, 0.4, 0.6, 0.3)
+_DEVIATION = 0.8  # of all features together; a label's say falls by e over a distance of 1
 
 
 @dataclass(frozen=True)
@@ -30,15 +32,15 @@ class Context:
         return 0 if self.reach is None else 1 + sum(_FINE_GAPS) + sum(_COARSE_GAPS)
 
     def block_sizes(self, n_bands: int) -> list[int]:
-        return [n_bands] if self.reach is None else [n_bands, n_bands, n_bands, 1, n_bands]
+        return [n_bands] if self.reach is None else [n_bands] * 3 + [1, n_bands, 1]
 
     def weighted(self, sample: np.ndarray) -> "Context":
-        """Set the weights by a (n_features, n) sample, whose total variance then becomes 1."""
+        """Set the weights by a (n_features, n) sample of features that have none yet."""
         sizes = self.block_sizes(len(sample if self.reach is None else self.reach))
         blocks = np.split(sample.var(axis=1, dtype=float), np.cumsum(sizes)[:-1])
         shares = np.divide(_WEIGHTS[: len(sizes)], math.hypot(*_WEIGHTS[: len(sizes)]))
         deviations = [math.sqrt(block.sum()) or 1.0 for block in blocks]
-        return replace(self, weights=np.repeat(shares / deviations, sizes))
+        return replace(self, weights=np.repeat(_DEVIATION * shares / deviations, sizes))
 
     def describe(self, tile: Tile, info: RasterInfo, window: Window) -> np.ndarray:
         """Return (n_features, height, width) for a window of a tile that also holds its halo."""
@@ -57,7 +59,7 @@ class Context:
             blocks += [
                 fine[:-1, *part],
                 smooth(fine, valid, _COARSE_REACH * reach, _COARSE_GAPS, part),
-                smooth(fine[:-1], valid, _ACROSS_EDGES * self.reach, _WIDE_GAPS, part),
+                smooth(fine, valid, _ACROSS_EDGES * reach, _WIDE_GAPS, part),
             ]
         features = np.concatenate(blocks)
         if self.weights is not None:

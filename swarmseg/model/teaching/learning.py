@@ -11,7 +11,7 @@ from swarmseg.model.features.projected import one_blas_thread
 from swarmseg.optimisers.memetic import Memetic
 
 _LANDMARKS = 160  # each costs every pixel of the map the same time
-_RIDGE = 0.05
+_RIDGE = 0.03
 _JITTER = 1e-6  # keeps the system solvable where two landmarks coincide
 _FOLDS = 20
 _QUICK_SWARM = Memetic(swarms=1, population=4, iterations=3)

@@ -7,7 +7,7 @@ from swarmseg.model.teaching.learning import similarity, swarm_centres
 from swarmseg.optimisers.memetic import Memetic
 
 _NOISE = 0.1  # the variance of an answer, where that of an unknown pixel is 1
-_DOUBT = 0.5  # a lead of this much over the second class makes a pixel e times less doubtful
+_DOUBT = 0.35  # a lead of this much over the second class makes a pixel e times less doubtful
 _EDGE_PENALTY = 0.8  # the share of its worth that the least readable candidate loses
 
 
