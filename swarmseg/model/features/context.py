@@ -12,13 +12,13 @@ from swarmseg.core.raster import RasterInfo, Tile
 from swarmseg.core.tiles import Grid, Window
 from swarmseg.kernels.atrous import smooth
 
-_FINE_GAPS, _COARSE_GAPS, _WIDE_GAPS = (1, 2, 4), (2, 4, 8, 16), (4, 12)
+_FINE_GAPS, _COARSE_GAPS, _WIDE_GAPS = (1, 2, 4), (2, 4, 8, 16), (1, 2, 5, 12)
 _FINE_REACH, _COARSE_REACH = 2, 3  # times the reach that smooths a map without labels
 _ACROSS_EDGES = 1e4  # a reach that no edge stops
 _SMOOTHEST = 0.02  # added to squared steps, so that a flat area has a logarithm
 # The relative deviations of the pixel, its small field, its large field and that one's texture,
 # and its surroundings and their texture.
-_WEIGHTS = (0.25, 1.0, 1.0, 0.4, 0.6, 0.3)
+_WEIGHTS = (0.3, 1.0, 1.0, 0.4, 0.6, 0.3)
 _DEVIATION = 0.8  # of all features together; a label's say falls by e over a distance of 1
 
 

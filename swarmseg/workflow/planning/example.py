@@ -17,6 +17,7 @@ _COVERS = {
     "ploughed": (600, 950, 1300, 1650),
 }
 _SIDE = 768
+_FIELDS = 32, 64
 NAMES = ("astronaut.png", "camera.png", "coffee.png", "coast.tif")
 
 
@@ -41,7 +42,12 @@ def write_scene(path: Path) -> None:
     import rasterio
 
     rng = np.random.default_rng(7)
-    spectra = np.array(list(_COVERS.values()))[_land_cover(rng)]
+    covers, pure = _land_cover(rng), np.array(list(_COVERS.values()))
+    # As in real farmland, some fields are on their way to another cover, and hard to tell.
+    seasons = np.random.default_rng(8)
+    others, shares = seasons.integers(4, 7, _FIELDS), 0.6 * seasons.random(_FIELDS) ** 2
+    shares = (shares[_field_indices()] * (covers >= 4))[..., None]
+    spectra = (1 - shares) * pure[covers] + shares * pure[others[_field_indices()]]
     light = 1 + 0.09 * _terrain(rng, 0.8) + rng.normal(0, 0.06, (4, _SIDE, _SIDE))
     bands = (np.moveaxis(spectra, 2, 0) * light).astype(np.uint16)
     rows, columns = np.ogrid[:_SIDE, :_SIDE]
@@ -59,14 +65,17 @@ def write_scene(path: Path) -> None:
 
 def _land_cover(rng: np.random.Generator) -> np.ndarray:
     """Each pixel's index in `_COVERS`."""
-    rows, columns = np.ogrid[:_SIDE, :_SIDE]
-    height = 0.4 * _terrain(rng, 2.6) + 3 * columns / _SIDE - 0.8
-    along, across = (rows + 0.3 * columns) // 44, (columns - 0.3 * rows + _SIDE)
-    fields = rng.integers(4, 7, (32, 64))[
-        along.astype(int), (across + 17 * along).astype(int) // 58
-    ]
+    height = 0.4 * _terrain(rng, 2.6) + 3 * np.arange(_SIDE) / _SIDE - 0.8
+    fields = rng.integers(4, 7, _FIELDS)[_field_indices()]
     land = np.where(_terrain(rng, 2.2) + height > 2, 3, fields)
     return np.select([height < -0.25, height < 0, height < 0.12], [0, 1, 2], land)
+
+
+def _field_indices() -> tuple[np.ndarray, np.ndarray]:
+    """Each pixel's row and column among the fields."""
+    rows, columns = np.ogrid[:_SIDE, :_SIDE]
+    along, across = (rows + 0.3 * columns) // 44, (columns - 0.3 * rows + _SIDE)
+    return along.astype(int), (across + 17 * along).astype(int) // 58
 
 
 def _terrain(rng: np.random.Generator, smoothness: float) -> np.ndarray:
