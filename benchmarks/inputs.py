@@ -117,15 +117,17 @@ class Inputs:
         write_json(path, {"type": "FeatureCollection", "features": features})
         return path
 
-    def points(self, side: int) -> Path:
-        """200 field points in four classes, by the brightness of the last band."""
-        path = self.folder / f"points-{side}.csv"
-        columns, rows = np.random.default_rng(0).integers(side // 2, side, (2, 200))
+    def points(self, side: int, n: int = 400) -> Path:
+        """Field points in eight classes, by the brightness of the last band."""
+        path = self.folder / f"points-{side}-{n}.csv"
+        columns, rows = np.random.default_rng(0).integers(side // 4, side, (2, n))
         with rasterio.open(self.scene(side)) as scene:
             ranks = scene.read(scene.count)[rows, columns].argsort().argsort()
-        places = zip(*self._in_degrees(side, columns + 0.5, rows + 0.5), ranks // 50, strict=True)
-        lines = (f"{lon},{lat},cover {number}" for lon, lat, number in places)
-        path.write_text("\n".join(["lon,lat,class", *lines]))
+        degrees = self._in_degrees(side, columns + 0.5, rows + 0.5)
+        table = np.column_stack([*degrees, rows, columns, 1 + 8 * ranks // n])
+        np.savetxt(
+            path, table, "%.8f,%.8f,%d,%d,%d", header="lon,lat,row,column,class", comments=""
+        )
         return path
 
     def _in_degrees(self, side: int, columns: np.ndarray, rows: np.ndarray) -> tuple:

@@ -24,7 +24,7 @@ class Sites(Labels):
         """`classes` count from 0. Raises `OffImageError` if no shape lies on the image."""
         self.grid = Grid.square(info.height, info.width, 1024)
         if not len(classes):
-            raise OffImageError(f"{shapes.name} has no entry for this image.")
+            raise OffImageError(f"{shapes.name} has no entry whose `image` names this one.")
         self.n_classes = int(classes.max()) + 1
         placed = shapes.in_pixels(info)
         self.is_off = shapely.is_empty(placed)

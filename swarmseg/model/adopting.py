@@ -10,6 +10,8 @@ from swarmseg.settings.noise import Noise
 from swarmseg.settings.reading import Reading
 from swarmseg.settings.spatial import Spatial
 
+_NOT_FOR_LABELS = ("clusters", "method", "seeds", "merge")
+
 
 def resolve_settings(given: Mapping[str, Any]) -> Settings:
     """A saved model sets k, the features and the scaling.
@@ -55,7 +57,9 @@ def recorded_settings(settings: Settings) -> dict[str, Any]:
 
 
 def overruled(given: Mapping[str, Any], settings: Settings) -> list[str]:
-    """The given keys that a saved model has replaced."""
+    """The given keys that a saved model, or one that labels train, has replaced."""
+    if settings.points:
+        return sorted(key for key in _NOT_FOR_LABELS if given.get(key))
     if not settings.applies_a_model:
         return []
     asked = check_settings(given)

@@ -54,6 +54,8 @@ class ClassMap:
         """What was assumed in reading the image, fitting its model and naming its classes."""
         on_reading = dict.fromkeys(self.info.notes + self.space.info.notes)
         on_names = self.named.warnings + self.named.notes
+        if self.model.names:  # the console shows only the first notes
+            return [*self.search.notes, *on_reading, *on_names, *self._on_its_fit]
         return [*on_reading, *self.search.notes, *on_names, *self._on_its_fit]
 
     def settings_as_used(self, run: Run) -> dict[str, Any]:

@@ -89,17 +89,21 @@ def place_labels(paths: Sequence[str | Path], class_field: str, images: Images) 
             f"{n_off:,} of the {len(classes):,} entries of {title} have no place on the map."
         )
     marks = _thinned(_settled(marks, names, images, notes), len(names))
+    if not (marks["class"] >= 0).any():
+        raise InputError(notes[-1])
     return Lessons(names, numbers, images, marks, notes, _named_by(marks, polygons, images))
 
 
 def entries_by_image(shapes: Shapes, images: Images) -> list[tuple[RasterInfo, np.ndarray]]:
     """Return each image with the indices of the shapes that may lie on it.
 
-    A column `image` counts if it names any of the images. Without it, a shape is for all.
+    A column `image` keeps a shape to the image of that name.
     """
     cells = np.array(optional_column(shapes, "image"), object)
     owners = {cell: _image_called(cell, images) for cell in set(cells)}
-    is_for_any = (cells == "") | all(owner is None for owner in owners.values())
+    is_for_any = cells == ""
+    if all(x is None for x in owners.values()) and (shapes.crs or "" in images):
+        is_for_any[:] = True  # coordinates hold in any image, and an array has no name
     if isinstance(shapes, PixelShapes) and is_for_any.any() and max(len(images), len(owners)) > 1:
         raise InputError(
             f"{shapes.name} has rows and columns, so it must say which image they are in. Add a "

@@ -142,12 +142,15 @@ def fit_context(
     reach: list[float] | None, spaces: Mapping[str, Raster], images: Sequence[Decoded]
 ) -> Context:
     """Weigh the features by their spread in the images. No label has a part in this."""
-    context, sample = Context(None if reach is None else np.array(reach)), []
-    for image in images:
-        space, n = spaces[image.name], -(-_PIXELS_FOR_WEIGHTS // len(images))
-        sample.append(features_at(space, context, spread_pixels(space.grid, image.n_valid, n)))
-    drawn = np.concatenate(sample)
-    return context.weighted(drawn[~np.isnan(drawn[:, 0])].T)
+    n = -(-_PIXELS_FOR_WEIGHTS // len(images))
+    spread = [(spaces[x.name], spread_pixels(spaces[x.name].grid, x.n_valid, n)) for x in images]
+
+    def sample(context: Context) -> np.ndarray:
+        drawn = np.concatenate([features_at(space, context, pixels) for space, pixels in spread])
+        return drawn[~np.isnan(drawn[:, 0])].T
+
+    context = Context.of(reach, sample(Context(None)))
+    return context.weighted(sample(context))
 
 
 def _look(teacher: Teacher, image: Decoded, lessons: Lessons) -> _Seen:

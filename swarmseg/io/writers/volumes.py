@@ -112,7 +112,7 @@ def _write_descriptions(path: Path, names: Sequence[str], colours: Sequence[str]
     for number, (name, colour) in enumerate(zip(names, colours, strict=True), 1):
         red, green, blue = bytes.fromhex(colour[1:])
         plain = " ".join(name.replace('"', "'").split())
-        lines.append(f'{number} {red} {green} {blue} 1 1 1 "{plain}"')
+        lines += [f'{number} {red} {green} {blue} 1 1 1 "{plain}"'] * bool(name)
     with replacing(path) as new:
         new.write_text("\n".join(lines) + "\n", encoding="utf-8")
 

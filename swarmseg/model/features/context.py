@@ -14,6 +14,9 @@ from swarmseg.kernels.atrous import smooth
 
 _FINE_GAPS, _COARSE_GAPS, _WIDE_GAPS = (1, 2, 4), (2, 4, 8, 16), (1, 2, 5, 12)
 _FINE_REACH, _COARSE_REACH = 2, 3  # times the reach that smooths a map without labels
+# In a busy scene the usual step is large, and creeks and roads would be smoothed away. So in the
+# first band, which is about brightness, the reach is at most this many deviations.
+_LONGEST_REACH = 1.5
 _ACROSS_EDGES = 1e4  # a reach that no edge stops
 _SMOOTHEST = 0.02  # added to squared steps, so that a flat area has a logarithm
 # The relative deviations of the pixel, its small field, its large field and that one's texture,
@@ -26,6 +29,14 @@ _DEVIATION = 0.8  # of all features together; a label's say falls by e over a di
 class Context:
     reach: np.ndarray | None  # (n_bands,), as in `Scaling`; without it a pixel is taken alone
     weights: np.ndarray | None = None  # (n_features,)
+
+    @classmethod
+    def of(cls, reach: list[float] | None, sample: np.ndarray) -> "Context":
+        """Start from a scaling's reach and a (n_bands, n) sample of its space."""
+        if reach is None:
+            return cls(None)
+        longest = _LONGEST_REACH * sample[0].std(dtype=float) or np.inf
+        return cls(np.array([min(reach[0], longest), *reach[1:]]))
 
     @property
     def halo(self) -> int:

@@ -19,8 +19,12 @@ def find_inputs(dataset: Path | str, settings: Settings) -> list["readers.Input"
 
 
 def _find_local(dataset: Path, settings: Settings) -> list["readers.Input"]:
-    """Reference labels that lie among the images are not images themselves."""
+    """Painted or reference labels that lie among the images are not images themselves."""
     inputs = readers.find_inputs(dataset, settings, _folders_to_leave_out(dataset, settings))
+    painted = {path.resolve() for path in settings.points or []}
+    inputs = [
+        x for x in inputs if not (painted and x.files and Path(x.files[0]).resolve() in painted)
+    ]
     if settings.truth is None or not dataset.is_relative_to(settings.truth):
         return inputs
     if settings.stack == "all" or settings.change:

@@ -71,10 +71,7 @@ class ShownMap:
         if not self.mapped:
             return None
         fuzziness = self.mapped.settings.fuzziness
-        classified, shares = self._classified, np.zeros(self._classified.n_classes)
-        found = classified.memberships(Window(row, column, 1, 1), fuzziness)
-        shares[classified.classifier.numbers - 1] = found.ravel()
-        return shares.tolist()
+        return self._classified.memberships(Window(row, column, 1, 1), fuzziness).ravel().tolist()
 
     @cached_property
     def _classified(self) -> Classified:

@@ -273,6 +273,7 @@ SAMPLES = {
     "0.1.0-merged": ["water", "plants", "class 4"],
     "0.2.1-split": ["water", "plants", "soil", "sand"],
     "0.2.1-points": ["lake", "forest", "crop", "soil"],
+    "0.3.0-taught": ["20", "40", "80", "300"],
 }
 
 
@@ -284,7 +285,7 @@ def test_a_stored_model_and_legend_give_the_map_that_they_gave(scene, sample):
         assert np.array_equal(result.labels, stored.read(1))
 
 
-@pytest.mark.parametrize("sample", SAMPLES)
+@pytest.mark.parametrize("sample", [each for each in SAMPLES if "taught" not in each])
 def test_a_stored_legend_follows_a_refit_and_is_kept_unless_it_was_plain(run, tmp_path, sample):
     shutil.copytree(STORED / sample, tmp_path, dirs_exist_ok=True)
     named = run(bands="1,2,4")

@@ -5,9 +5,10 @@ class Draft {
   // under `key`, with the cells that they replaced, so that they outlast a reload or a restart.
   constructor(map, key = null) {
     Object.assign(this, { map, key, edits: {}, replaced: {} });
+    this.byNumber = Object.fromEntries(map.classes.map((row) => [row.number, row])); // labels may skip numbers
     const kept = key && JSON.parse(localStorage.getItem(key));
     for (const [number, cells] of Object.entries(kept?.edits ?? {})) {
-      for (const [column, text] of Object.entries(cells)) if (map.classes[number - 1]) this.put(number, column, text);
+      for (const [column, text] of Object.entries(cells)) if (this.byNumber[number]) this.put(number, column, text);
     }
     this.replaced = kept?.replaced ?? {};
   }
@@ -21,12 +22,12 @@ class Draft {
   }
 
   cell(number, column) {
-    return this.edits[number]?.[column] ?? this.map.classes[number - 1][column];
+    return this.edits[number]?.[column] ?? this.byNumber[number][column];
   }
 
   set(number, column, text) {
     this.put(number, column, text);
-    this.replaced[number] = { ...this.replaced[number], [column]: this.map.classes[number - 1][column] };
+    this.replaced[number] = { ...this.replaced[number], [column]: this.byNumber[number][column] };
     localStorage.setItem(this.key, JSON.stringify({ edits: this.edits, replaced: this.replaced }));
   }
 
@@ -36,7 +37,7 @@ class Draft {
 
   // The edited columns of a class that have been changed on disk too.
   clashes(number) {
-    const isChanged = (column) => this.replaced[number][column] !== this.map.classes[number - 1][column];
+    const isChanged = (column) => this.replaced[number][column] !== this.byNumber[number][column];
     return this.map.restriction ? [] : Object.keys(this.edits[number] ?? {}).filter(isChanged);
   }
 
@@ -50,7 +51,7 @@ class Draft {
 
   put(number, column, text) {
     const cells = { ...this.edits[number], [column]: text };
-    if (text === this.map.classes[number - 1][column]) delete cells[column];
+    if (text === this.byNumber[number][column]) delete cells[column];
     this.edits[number] = cells;
     if (!Object.keys(cells).length) delete this.edits[number];
   }
@@ -71,17 +72,18 @@ class Draft {
 
   // A colour for each label, with one class lit up if it is given.
   palette(lit = null) {
-    const colours = this.numbers.map((number) => {
+    const colours = Array(Math.max(...this.numbers) + 1).fill(-1);
+    for (const number of this.numbers) {
       const target = this.target(number);
       const colour = parseColour(this.cell(target, "colour"));
-      return lit ? litOrDimmed(colour, target === this.target(lit)) : colour;
-    });
-    return [-1, ...colours];
+      colours[number] = lit ? litOrDimmed(colour, target === this.target(lit)) : colour;
+    }
+    return colours;
   }
 
   // A swatch and the name for a label on the map.
   describe(label) {
-    if (!this.map.classes[label - 1]) return ["no data"];
+    if (!this.byNumber[label]) return ["no data"];
     const target = this.target(label);
     return [swatch(this.cell(target, "colour")), element("b", {}, this.name(target))];
   }

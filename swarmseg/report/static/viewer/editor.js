@@ -141,7 +141,7 @@ class Editor {
       return element("p", { className: "offer" }, text, " ", element("button", { onclick }, action));
     };
     const offers = draft.clashes(number).map((column) => {
-      const theirs = draft.map.classes[number - 1][column];
+      const theirs = draft.byNumber[number][column];
       return offer(`In legend.csv, ${column} is now “${theirs}”.`, "Use that", column, theirs);
     });
     const namesake = !draft.map.restriction && draft.namesake(number);
@@ -151,7 +151,7 @@ class Editor {
   fateOf(number) {
     const { draft } = this;
     const [target, edits, parts] = [draft.target(number), draft.edits[number] ?? {}, draft.cell(number, "split")];
-    const { cut_from: parent } = draft.map.classes[number - 1];
+    const { cut_from: parent } = draft.byNumber[number];
     const isCut = draft.map.classes.some((each) => each.cut_from === number);
     return [
       target !== number && `merged into ${draft.name(target)}`,

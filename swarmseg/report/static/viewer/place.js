@@ -53,8 +53,8 @@ class Place {
     const { label, memberships } = this.found;
     if (memberships === undefined && label) return ["…"];
     if (memberships?.length !== draft.numbers.length) return [];
-    const shares = new Map();
-    memberships.forEach((share, index) => shares.set(draft.target(index + 1), share + (shares.get(draft.target(index + 1)) ?? 0)));
+    const [shares, numbers] = [new Map(), draft.numbers];
+    memberships.forEach((share, index) => shares.set(draft.target(numbers[index]), share + (shares.get(draft.target(numbers[index])) ?? 0)));
     const own = draft.target(label);
     const [rival] = [...shares].filter(([number]) => number !== own).sort((a, b) => b[1] - a[1]);
     return [percent(shares.get(own)), rival?.[1] >= 0.01 && [element("small", {}, "or "), ...draft.describe(rival[0]), ` · ${percent(rival[1])}`]];
