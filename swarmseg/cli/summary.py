@@ -68,7 +68,8 @@ def _notes(work: Work, maps: Facts, warnings: list[str]) -> list[str]:
     plan, images_of = work.plan, dict[str, dict[str, None]]()
     for (image, run), facts in maps.items():
         preset = plan.recipe(image, run).recorded.get("preset", "")
-        why = plan.settings["preset"] == "auto" and _WHY[plan.images[image].is_scene].get(preset)
+        is_chosen = plan.settings["preset"] == "auto" and not plan.settings["points"]
+        why = is_chosen and _WHY[plan.images[image].is_scene].get(preset)
         for note in filter(None, [why or (preset and f"The preset is {preset}."), *facts["notes"]]):
             if note not in warnings and f"{image}: {note}" not in warnings:
                 images_of.setdefault(note, {})[image] = None

@@ -95,7 +95,7 @@ def test_a_volume_is_asked_about_and_taught_by_slices(tmp_path):
             classes[row["slice"], row["row"], row["column"]]
         )
     expected = 1 + np.unique(classes, return_inverse=True)[1].reshape(classes.shape)
-    assert np.mean(segment(path, points=asked).labels.T == expected) > 0.93
+    assert np.mean(expected == segment(path, points=asked).labels.T) > 0.93
     with pytest.raises(SwarmsegError, match="needs a column `slice`"):
         segment(path, points=rows(POINTS))
 

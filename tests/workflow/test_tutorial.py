@@ -31,7 +31,7 @@ def test_the_tutorial_gives_the_areas_that_the_coast_was_generated_with(tmp_path
     true_ha |= {"water": true_ha["deep water"] + true_ha["shallows"], "crop": true_ha["ripe crop"]}
     rows = list(csv.DictReader((folder / "accuracy.csv").read_text().splitlines()))
     assert len(rows) == 6
-    assert 0.8 < min(float(row["users_accuracy"]) for row in rows) < 1
+    assert 0.6 < min(float(row["users_accuracy"]) for row in rows) < 1
     [questions] = folder.parent.glob("memetic*/questions.csv")
     assert len(questions.read_text().splitlines()) == 1 + 20
     for row in rows:

@@ -336,3 +336,17 @@ def test_a_wrong_folder_or_a_busy_port_is_explained(project):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         command = [*SWARMSEG, "view", "out", "--no-browser", "--port", str(taken.getsockname()[1])]
         assert "is in use" in call(command, project.folder, 1)
+
+
+@needs_chromium
+def test_classes_whose_numbers_have_gaps_are_drawn_and_found(browser, tmp_path):
+    project, points = Project(tmp_path), tmp_path / "points.csv"
+    write_image(project.dataset / "a.tif", stripes([400, 1200, 2000], 4, dtype=np.uint16)[0])
+    points.write_text("row,column,class\n5,4,7\n5,15,40\n5,27,311\n")
+    project.run("maps", points=points)
+    with viewing(project.results) as (address, _), opened(browser, address) as page:
+        assert drawn(page, "map") == colours_in(project.results / "maps/a.tif/points/legend.csv")
+        view = page.locator(".picture .view")
+        view.click(position=at(view, 0.9))
+        expect(page.locator("#place")).to_contain_text("311 · confidence", timeout=60_000)
+        expect(page.locator("#place")).to_contain_text(re.compile(r"confidence [6-9]\d|100"))
