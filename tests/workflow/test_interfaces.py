@@ -17,6 +17,7 @@ import shapely
 from PIL import Image
 
 import swarmseg
+from swarmseg.metrics.scan import EXACT_UP_TO_PIXELS
 from swarmseg.settings.model import KEYS
 from tests.districts import write_boundary, write_scene
 from tests.workflows import Project, call, textured, write_image
@@ -61,8 +62,13 @@ def hot_pixel(folder):
     pixels[:, 30, 30] = 60
     swarmseg.segment(write_scene(folder / "earlier.tif", pixels * 0.7), clusters=3).save("earlier")
     pixels[:, 5, 5] = 65535
-    pixels = np.tile(pixels, (1, 22, 22))  # so large that SSIM is estimated
     return write_scene(folder / "images/scene.tif", pixels)
+
+
+def large(folder):
+    """It is just so large that SSIM is estimated."""
+    pixels = np.resize(textured(64, 1) // 18, (1, 1 + EXACT_UP_TO_PIXELS // 4096, 4096))
+    return write_image(folder / "images/large.tif", pixels.astype(np.uint8))
 
 
 def two_scenes(folder):
@@ -101,7 +107,7 @@ BUNDLES = {
         {"noise": "gaussian", "noise_level": 0.02, "noise_seed": 1, "denoise": "median"}
         | {"denoise_size": 5, "colour_space": "lab", "scale": "zscore", "neighbourhood": 0.5}
         | {"neighbourhood_size": 5, "neighbourhood_filter": "median", "method": "pso"}
-        | {"refinement": "fcm", "fuzziness": 1.5, "budget": 120, "init": "box", "fitness": "exact"}
+        | {"refinement": "fcm", "fuzziness": 1.5, "budget": 60, "init": "box", "fitness": "exact"}
         | {"majority": 3, "sieve": 150, "metrics": "psnr,vpc", "data_range": 300}
         | {"truth": "truth.png", "truth_ignore": 0, "clusters": 6, "seed": 3, "bias_field": True},
     ),
@@ -113,9 +119,10 @@ BUNDLES = {
     ),
     "saved model": Bundle(
         hot_pixel,
-        {"model": "earlier/model.json", "adapt": True, "exact_scores": True, "fill": "extremes"},
-        {"figure": False, "metrics": "psnr,ssim"},
+        {"model": "earlier/model.json", "adapt": True, "fill": "extremes"},
+        {"figure": False},
     ),
+    "large": Bundle(large, {"exact_scores": True}, {"clusters": 3, "metrics": "ssim"}),
     "mosaic": Bundle(
         two_scenes,
         {"mosaic": True, "product": "sentinel2", "mask_clouds": False, "preset": "none"}
@@ -189,9 +196,8 @@ def test_each_setting_takes_effect_and_all_interfaces_agree(name, tmp_path, monk
             theirs["legend.csv"] = legend.read_bytes()
         assert theirs.keys() == files.keys()
         assert [name for name in files if theirs[name] != files[name]] == []
-        assert {key: float(row[key]) if row[key] else None for key in scores} == pytest.approx(
-            scores, rel=1e-9
-        )
+        for key, score in scores.items():
+            assert float(row[key]) == pytest.approx(score, rel=1e-9) if row[key] else score is None
 
     def without_record(files):
         """model.json lists the settings, whether or not they were obeyed."""
