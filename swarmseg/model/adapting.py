@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from swarmseg.core.calibration import Calibration
 from swarmseg.core.raster import RasterInfo
 from swarmseg.core.sampling import Sample
 from swarmseg.model.baseline import PIXELS, Baseline, anchors_of
-from swarmseg.model.features.calibration import Calibration
 from swarmseg.model.model import Model
 from swarmseg.model.splitting import unsplit
 

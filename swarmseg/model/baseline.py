@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from swarmseg.core.calibration import to_stored
 from swarmseg.core.raster import RasterInfo
 from swarmseg.model import features
 from swarmseg.model.classifiers import Classifier
-from swarmseg.model.features.calibration import to_stored
 
 if TYPE_CHECKING:
     from swarmseg.settings import Settings

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from swarmseg.core.calibration import Calibration
 from swarmseg.core.errors import InputError
 from swarmseg.core.files import read_json, write_json
 from swarmseg.core.raster import Raster
@@ -14,8 +15,7 @@ from swarmseg.model import classifiers, features
 from swarmseg.model.bands import Bands, with_reading_of_format
 from swarmseg.model.baseline import Baseline
 from swarmseg.model.classifiers.base import by_number
-from swarmseg.model.features.calibration import Calibration
-from swarmseg.model.features.derived import Rescaled
+from swarmseg.model.features.derived import Rescaled, calibrated
 
 if TYPE_CHECKING:
     from swarmseg.settings import Settings
@@ -52,7 +52,7 @@ class Model:
         if settings.indices:  # which must pair the bands as they did in the fit
             raster = Rescaled(raster, replace(raster.info, dates=list(self.bands.dates)))
         if self.calibration:
-            raster = self.calibration.apply(raster, keep_type=settings.colour_space != "stored")
+            raster = calibrated(raster, self.calibration, settings.colour_space != "stored")
         return self.scaling.apply(features.derive(raster, settings))
 
     def as_json(self) -> dict[str, Any]:

@@ -15,6 +15,7 @@ from swarmseg.core.sampling import sample_pixels
 from swarmseg.model import adapting
 from swarmseg.model.bands import Bands
 from swarmseg.model.clustering import Search
+from swarmseg.model.features.derived import calibrated
 from swarmseg.model.fitting import Fitter
 from swarmseg.model.model import Model
 from swarmseg.model.preparation import Preparation, prepare, prepare_shared
@@ -87,7 +88,7 @@ def _with_common_gain(images: Sequence[Decoded], settings: "Settings") -> list[D
         return []
     matched, keep_type = [], settings.colour_space != "stored"
     for image, calibration in zip(images, adapting.to_common_levels(levels), strict=True):
-        raster = calibration.apply(image.raster(), keep_type)
+        raster = calibrated(image.raster(), calibration, keep_type)
         sample = partial(sample_pixels, raster) if keep_type else image.sample
         matched.append(replace(image, info=raster.info, raster=Held(raster), sample=sample))
     return matched

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from operator import attrgetter
 
 import numpy as np
 
+from swarmseg.core.calibration import Calibration, to_stored
 from swarmseg.core.raster import Raster, RasterInfo, Tile
 from swarmseg.core.slices import join_rows, with_margin
 from swarmseg.core.tiles import Window
@@ -59,3 +61,17 @@ def band_in_units(tile: Tile, info: RasterInfo, band: int) -> np.ndarray:
     values *= info.gain[band]
     values += info.offset[band]
     return values
+
+
+def calibrated(raster: Raster, calibration: Calibration, keep_type: bool) -> Raster:
+    """`keep_type` is for CIELAB, which takes white from the stored type."""
+    info = raster.info
+    if keep_type:
+        return Derived(raster, info, partial(_calibrated_as_stored, calibration, info))
+    both = Calibration(info.gain, info.offset).then(calibration)
+    return Rescaled(raster, replace(info, gain=both.gain, offset=both.offset))
+
+
+def _calibrated_as_stored(calibration: Calibration, info: RasterInfo, tile: Tile) -> np.ndarray:
+    values = info.in_units(np.where(tile.valid, tile.pixels, 0))
+    return to_stored(calibration.transform(values), info)

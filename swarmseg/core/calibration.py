@@ -1,12 +1,10 @@
-"""A gain and an offset for each band, which make an image look as a model's own did."""
+"""A gain and an offset for each band, which make an image look as another does."""
 
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass
 
 import numpy as np
 
-from swarmseg.core.raster import Raster, RasterInfo, Tile
-from swarmseg.model.features.derived import Derived, Rescaled
+from swarmseg.core.raster import RasterInfo
 
 
 @dataclass(frozen=True)
@@ -32,17 +30,6 @@ class Calibration:
     def transform(self, values: np.ndarray) -> np.ndarray:
         """Bands are on the first axis."""
         return (values.T * self.gain + self.offset).T
-
-    def apply(self, raster: Raster, keep_type: bool) -> Raster:
-        """`keep_type` is for CIELAB, which takes white from the stored type."""
-        info = raster.info
-        if keep_type:
-            return Derived(raster, info, partial(self._stored, info=info))
-        both = Calibration(info.gain, info.offset).then(self)
-        return Rescaled(raster, replace(info, gain=both.gain, offset=both.offset))
-
-    def _stored(self, tile: Tile, info: RasterInfo) -> np.ndarray:
-        return to_stored(self.transform(info.in_units(np.where(tile.valid, tile.pixels, 0))), info)
 
 
 def to_stored(values: np.ndarray, info: RasterInfo) -> np.ndarray:
