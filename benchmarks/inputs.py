@@ -89,6 +89,20 @@ class Inputs:
                 self._copy(scene, folder / f"{'abcd'[index]}.tif", scene.indexes, window, **place)
         return folder
 
+    def dates(self, side: int, count: int) -> Path:
+        """A folder with dates of one scene. Each has its own light, and a tenth of it is hidden."""
+        folder, rng = self.folder / f"dates-{side}x{count}", np.random.default_rng(0)
+        with rasterio.open(self.scene(side)) as scene:
+            pixels, profile = scene.read(), scene.profile | DEFLATE | {"photometric": "minisblack"}
+        for path in (folder / f"{index}.tif" for index in range(count)):
+            gain, top = rng.uniform(0.8, 1), rng.integers(side)
+            if not path.exists():
+                date = (pixels * gain).astype(pixels.dtype)
+                date[:, top : top + side // 10] = NODATA
+                with replacing(path) as partial, rasterio.open(partial, "w", **profile) as file:
+                    file.write(date)
+        return folder
+
     def band_files(self, side: int) -> Path:
         """A folder with a scene as one file for each band."""
         folder = self.folder / f"bands-{side}"

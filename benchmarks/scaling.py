@@ -30,8 +30,8 @@ from swarmseg.workflow.results.plan import STAGES, Plan
 HEADER = ["the whole default job on", "million pixels", "time", "ns a pixel", "peak MB"]
 
 
-def _job(title, image, pixels, results, repeats):
-    job = time_workflow("all", image, results, repeats)
+def _job(title, image, pixels, results, repeats, **settings):
+    job = time_workflow("all", image, results, repeats, **settings)
     per_pixel = f"{1e9 * job.seconds / pixels:.0f}"
     return title, f"{pixels / 1e6:,.0f}", seconds(job.seconds), per_pixel, megabytes(job.peak_mb)
 
@@ -57,6 +57,15 @@ def huge(inputs, results, _repeats):
         ("a cube of 2,304² x 200 (2.1 GB)", inputs.cube(2304), 2304**2),
     ]
     print_table(HEADER, (_job(*case, results, 1) for case in cases))
+
+
+def dates(inputs, results, repeats, side=2048):
+    job = partial(_job, results=results, repeats=repeats, mosaic="median", composite=True)
+    rows = (
+        job(f"the median of {count} dates of {side:,}²", inputs.dates(side, count), count * side**2)
+        for count in (4, 40)
+    )
+    print_table(HEADER, rows)
 
 
 def cores(inputs, results, repeats, side=10_980, **settings):
@@ -104,6 +113,7 @@ PARTS = {
     "cores": cores,
     "kmeans_cores": partial(cores, side=21_960, **PLAIN),
     "huge": huge,
+    "dates": dates,
 }
 
 

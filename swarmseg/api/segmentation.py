@@ -120,6 +120,7 @@ class Segmentation:
         polygons: bool = False,
         memberships: bool = False,
         zarr: bool = False,
+        composite: bool = False,
     ) -> None:
         """Write the map, its model, legend and tables, as the workflow does beside a map.
 
@@ -127,6 +128,7 @@ class Segmentation:
         """
         folder, class_map = Path(folder).expanduser().absolute(), self._map
         is_wanted = {"polygons": polygons, "memberships": memberships, "zarr": zarr}
+        is_wanted["composite"] = composite
         with guarding(folder):
             discard_others(folder, keep=[self.save_model(folder)])
             writing.write_labels(folder, class_map)

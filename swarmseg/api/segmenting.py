@@ -5,6 +5,7 @@ import os
 import shutil
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -60,6 +61,7 @@ def segment(
             found = (readers.pair_source if is_pair else readers.only_source)(image, checked)
             source = readers.preprocessed(readers.open_image(found, checked), checked)
             decoded = decode(found.name, source, _store_for(source, scratch.path), checked.tile)
+            decoded = replace(decoded, source=asdict(found))
         class_map = _fit_and_name(decoded, checked.resolved(source.info.is_scene), legend)
         class_map.label(scratch.path / "labels")
         measure: Callable[[], float]

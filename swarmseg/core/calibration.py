@@ -27,6 +27,10 @@ class Calibration:
         gain, offset = np.multiply([self.gain, self.offset], other.gain)
         return Calibration(gain.tolist(), (offset + other.offset).tolist())
 
+    def inverse(self) -> "Calibration":
+        gain = np.reciprocal(self.gain)
+        return Calibration(gain.tolist(), (-gain * self.offset).tolist())
+
     def transform(self, values: np.ndarray) -> np.ndarray:
         """Bands are on the first axis."""
         return (values.T * self.gain + self.offset).T
@@ -34,7 +38,10 @@ class Calibration:
 
 def to_stored(values: np.ndarray, info: RasterInfo) -> np.ndarray:
     """The inverse of `RasterInfo.in_units`, as nearly as the stored type allows."""
-    stored = ((values.T - info.offset) / info.gain).T
-    if np.dtype(info.dtype).kind in "iu":
-        stored = stored.round().clip(np.iinfo(info.dtype).min, np.iinfo(info.dtype).max)
-    return np.ascontiguousarray(stored, info.dtype)
+    return nearest_in(np.dtype(info.dtype), ((values.T - info.offset) / info.gain).T)
+
+
+def nearest_in(dtype: np.dtype, values: np.ndarray) -> np.ndarray:
+    if dtype.kind in "iu":
+        values = values.round().clip(np.iinfo(dtype).min, np.iinfo(dtype).max)
+    return np.ascontiguousarray(values, dtype)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from swarmseg.core.raster import Raster, RasterInfo, Tile
 from swarmseg.core.sampling import Sample, sample_pixels
@@ -24,6 +24,7 @@ class Decoded:
     n_valid: int
     raster: Callable[[], Raster]
     sample: Callable[[], Sample]
+    source: dict[str, Any] | None = None  # its `Source` as JSON, if it comes from files
 
 
 @dataclass(frozen=True)

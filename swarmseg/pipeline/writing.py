@@ -5,6 +5,9 @@ Each function writes into the map's folder, and returns the files.
 
 from pathlib import Path
 
+import numpy as np
+
+from swarmseg.core.errors import SettingsError
 from swarmseg.core.raster import RasterInfo
 from swarmseg.io.writers import cog, volumes
 from swarmseg.pipeline.class_map import ClassMap
@@ -63,5 +66,27 @@ def write_zarr(folder: Path, class_map: ClassMap) -> list[Path]:
     return [path]
 
 
+def write_composite(folder: Path, class_map: ClassMap) -> list[Path]:
+    """An image without a map grid is in no mosaic, and gets no files."""
+    from swarmseg.io import readers
+    from swarmseg.io.writers.composite import write_values
+
+    source, settings = class_map.image.source, class_map.settings
+    if not (source and settings.mosaic):
+        raise SettingsError("`composite` saves a mosaic. Map files with `mosaic=median` or `true`.")
+    if not class_map.info.georeference.transform:
+        return []
+    views = readers.open_clear_views(readers.Source.from_json(source), settings)
+    return [
+        write_values(folder / "composite.tif", class_map.raster, np.float32, np.nan),
+        write_values(folder / "clear_views.tif", views, np.uint16, 0),
+    ]
+
+
 # By the setting that asks for each.
-EXTRAS = {"polygons": write_polygons, "memberships": write_memberships, "zarr": write_zarr}
+EXTRAS = {
+    "polygons": write_polygons,
+    "memberships": write_memberships,
+    "zarr": write_zarr,
+    "composite": write_composite,
+}

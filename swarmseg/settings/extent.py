@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_validator
 
@@ -16,8 +16,9 @@ class Extent(Group):
     """Map only this: a vector file of polygons, a raster or volume that is 0 outside, or
     `west,south,east,north` in degrees."""
 
-    mosaic: bool = False
-    """Join scenes into one map."""
+    mosaic: bool | Literal["median", "first"] = False
+    """Join scenes into one map. `true` balances them and puts the clearest first. `median` takes
+    each pixel's median over its clear dates. `first` takes the first scene by name, unchanged."""
 
     @field_validator("area", mode="before")
     @classmethod

@@ -113,6 +113,8 @@ def check_settings(given: Mapping[str, Any]) -> Settings:
     if "points" in values and str(values.get("preset")).lower() != "none":
         values = PRESETS["landcover"] | values | {"merge": 0}
     settings = validate(Settings, values)
+    if settings.composite and not settings.mosaic:
+        raise SettingsError("`composite` saves a mosaic. Add `mosaic=median` or `mosaic=true`.")
     if settings.change:
         settings = _for_change(settings, "clusters" in values)
     counts = [len(settings.method_names), len(settings.clusters), *map(len, variants.values())]

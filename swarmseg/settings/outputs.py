@@ -10,5 +10,8 @@ class Outputs(Group):
     memberships: bool = False
     """Also write `memberships.tif`, with a band for each class, and `confidence.tif`."""
 
+    composite: bool = False
+    """Also write the mosaic itself as `composite.tif`, with its count in `clear_views.tif`."""
+
     zarr: bool = False
     """Also write the map as `labels.zarr`, which all workers write at once."""

@@ -40,7 +40,7 @@ class Reading(Group):
 
     legacy_products: bool = False
     """Tell a product's sensor, units and haze, and a file's value tables, valid range and named
-    pages, as swarmseg 0.2 did. Its saved models set this."""
+    pages, and join a mosaic, as swarmseg 0.2 did. Its saved models set this."""
 
     reflectance: bool | Annotated[list[Finite], OneOrMore, Field(min_length=2, max_length=2)] = True
     """`false` keeps a product's stored numbers. `gain,offset` replaces any image's factors."""

@@ -23,7 +23,7 @@ from tests.districts import write_boundary, write_scene
 from tests.workflows import Project, call, textured, write_image
 
 pytestmark = pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")
-SAVED = ("polygons", "memberships", "zarr")  # in Python, these are arguments of `save`
+SAVED = ("polygons", "memberships", "zarr", "composite")  # in Python, these are arguments of `save`
 
 
 class Bundle(NamedTuple):
@@ -126,7 +126,7 @@ BUNDLES = {
     "mosaic": Bundle(
         two_scenes,
         {"mosaic": True, "product": "sentinel2", "mask_clouds": False, "preset": "none"}
-        | {"legacy_products": True},
+        | {"legacy_products": True, "composite": True},
         {"clusters": 3, "figure": False},
     ),
     "series": Bundle(

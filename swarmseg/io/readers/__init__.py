@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from swarmseg.io.readers.opening import (
         ArrayRaster,
         only_source,
+        open_clear_views,
         open_image,
         open_labels,
         open_path,
@@ -30,6 +31,7 @@ __all__ = [
     "Surveyed",
     "find_inputs",
     "only_source",
+    "open_clear_views",
     "open_image",
     "open_labels",
     "open_path",

@@ -26,7 +26,7 @@ from swarmseg.io.readers.formats.arrays import in_memory
 from swarmseg.io.readers.formats.stacks import SliceBySlice, volume_header
 from swarmseg.io.readers.grids import scene_bands, stacking
 from swarmseg.io.readers.grids.cropping import Cropped, cut_like
-from swarmseg.io.readers.grids.mosaic import Mosaic
+from swarmseg.io.readers.grids.mosaic import ClearViews, Mosaic, Rule
 from swarmseg.io.readers.grids.pair import Pair
 from swarmseg.io.readers.grids.turning import upright
 from swarmseg.io.readers.pixels.image import ImageRaster, as_stored
@@ -54,6 +54,14 @@ def open_image(source: Source, settings: "Settings") -> ImageRaster:
     if raster.cloud_share == 1:
         raise EmptyImageError("All of it is cloud or shadow. `mask_clouds=false` maps it even so.")
     return raster
+
+
+def open_clear_views(source: Source, settings: "Settings") -> Raster:
+    """Open the count of a mosaic's valid scenes. An image that joined no other has one view."""
+    scenes = source.members if source.part == MOSAIC else (source,)
+    with decoding():
+        mosaic = _mosaic(replace(source, members=scenes), settings, probe=True, values=False)
+        return ImageRaster(_in_area(settings, ClearViews(mosaic)), tile=settings.tile, probe=False)
 
 
 def preprocessed(raster: Raster, settings: "Settings") -> Raster:
@@ -142,7 +150,7 @@ def _open(source: Source, settings: "Settings", probe: bool, is_piece: bool = Fa
     """Open an image. `probe` allows a look at its pixels; `is_piece` marks a mosaic's scene."""
     with decoding():
         if source.part == MOSAIC:
-            mosaic = Mosaic((one.name, _open(one, settings, probe, True)) for one in source.members)
+            mosaic = _mosaic(source, settings, probe)
             joined = _in_area(settings, mosaic, covered=mosaic.covered)
             joined.header.notes += source.notes
             return ImageRaster(joined, tile=settings.tile, probe=False)
@@ -159,6 +167,20 @@ def _open(source: Source, settings: "Settings", probe: bool, is_piece: bool = Fa
         return ImageRaster(
             decoder, settings, tile=settings.tile, probe=probe, file_name=file_name, cut=cut
         )
+
+
+def _mosaic(source: Source, settings: "Settings", probe: bool, values: bool = True) -> Mosaic:
+    """Scenes are balanced whole, so that `area` changes no value."""
+    rule = _rule(settings)
+    each = settings.model_copy(update={"area": None}) if rule == "clearest" else settings
+    scenes = ((one.name, _open(one, each, probe, is_piece=True)) for one in source.members)
+    return Mosaic(scenes, rule, probe and values)
+
+
+def _rule(settings: "Settings") -> Rule:
+    if isinstance(settings.mosaic, str):
+        return settings.mosaic
+    return "first" if settings.legacy_products else "clearest"
 
 
 def _in_area(
@@ -214,7 +236,10 @@ def _images_in(found: Input, settings: "Settings", as_volumes: bool) -> list[Fou
         pieces = [
             image for member in found.members for image in _images_in(member, settings, as_volumes)
         ]
-        return joining.join_scenes(pieces, lambda source: _open(source, settings, probe=False))
+        uncut = partial(_open, settings=settings.model_copy(update={"area": None}), probe=False)
+        cut = partial(_open, settings=settings, probe=False)
+        needs_missed = settings.area and _rule(settings) == "clearest"
+        return joining.join_scenes(pieces, cut, uncut if needs_missed else None)
     images = images_in(found, settings, as_volumes and not found.is_series)
     if not found.is_series:
         return images

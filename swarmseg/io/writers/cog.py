@@ -102,7 +102,7 @@ def write_cog(
     read: Reader,
     tiles: Grid,
     georeference: Georeference,
-    nodata: int,
+    nodata: float,
     *,
     palette: np.ndarray | None = None,
     metadata: bytes | None = None,
@@ -131,7 +131,7 @@ def write_cog(
 
 def empty_file(
     pyramid: Pyramid,
-    nodata: int,
+    nodata: float,
     palette: np.ndarray | None,
     tags: list[Tag],
     pixel_metres: list[float] | None = None,

@@ -36,7 +36,7 @@ from swarmseg.workflow.results.receipts import Receipt, digest
 
 _BESIDE_A_MAP = {
     "refine": r"(labels|labels\.ome|memberships|confidence)\.tif|labels\.nii\.gz|model\.json"
-    r"|polygons\.gpkg",
+    r"|polygons\.gpkg|(composite|clear_views)\.tif",
     "evaluate": r"(classes|accuracy|zones)\.csv|preview\.png|figure\.(png|pdf)",
 }
 # As an input, it makes Snakemake pass over our rule, and take the file as it is or from another.

@@ -32,6 +32,7 @@ _SHARES_THE_KEY_OF = {
     "polygons": "label",
     "memberships": "label",
     "zarr": "label",
+    "composite": "label",
     "pair": "score",
 }
 

@@ -28,7 +28,8 @@ def decoded(work: Work, image: str) -> Decoded:
         return StoredRaster(folder / STORE, info, Chunking(*stored["chunking"]))
 
     sample = partial(_load_sample, folder / SAMPLE)
-    return Decoded(image, info, Bands(**stored["bands"]), stored["valid_pixels"], raster, sample)
+    bands, source = Bands(**stored["bands"]), work.plan.images[image].source
+    return Decoded(image, info, bands, stored["valid_pixels"], raster, sample, source)
 
 
 def decoded_even_if_freed(work: Work, image: str) -> Decoded:

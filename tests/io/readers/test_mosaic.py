@@ -28,17 +28,19 @@ def test_overlapping_pieces_give_back_the_scene_that_they_were_cut_from(tmp_path
     np.testing.assert_array_equal(pixels, PIXELS)
 
 
-def test_the_first_scene_wins_and_the_second_fills_its_clouds(tmp_path):
+@pytest.mark.parametrize("rule", [True, "first"])
+def test_the_clearest_scene_wins_or_else_the_first_whose_clouds_are_filled(tmp_path, rule):
     clouds = np.full((1, 40, 40), 4, np.uint8)
     clouds[:, 10:20] = 9
     for name, seed, layer in (("a", 1, clouds), ("b", 2, np.full_like(clouds, 4))):
         for band, values in zip(("B04", "B08"), noise(40, 40, seed=seed), strict=True):
             write_scene(tmp_path / name / f"{band}.tif", values[None])
         write_scene(tmp_path / name / "SCL.tif", layer)
-    info, pixels, valid = read_all(tmp_path, mosaic=True)
+    info, pixels, valid = read_all(tmp_path, mosaic=rule)
     assert valid.all()
     assert info.roles == ["red", "nir"]
-    expected = np.where(clouds == 9, noise(40, 40, seed=2), noise(40, 40, seed=1))
+    is_second = (clouds == 9) | (rule is True)
+    expected = np.where(is_second, noise(40, 40, seed=2), noise(40, 40, seed=1))
     np.testing.assert_array_equal(pixels, expected)
 
 

@@ -7,8 +7,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from swarmseg.core.errors import InputError
+from swarmseg.core.errors import InputError, OutsideAreaError
 from swarmseg.core.raster import Raster, Volume
+from swarmseg.core.tiles import Window
 from swarmseg.io import placing
 from swarmseg.io.placing import Placed
 from swarmseg.io.readers.decoder import Header
@@ -26,24 +27,37 @@ _CONTINENT = 0.1  # of the globe's radius
 NOT_JOINED = "It is not joined"
 
 
-def join_scenes(images: list[Found], open_scene: Callable[[Source], Raster]) -> list[Found]:
-    """Return the mosaics of scenes that lie close together, then the images that are in none."""
+Open = Callable[[Source], Raster]
+
+
+def join_scenes(images: list[Found], open_scene: Open, open_uncut: Open | None) -> list[Found]:
+    """Return the mosaics of scenes that lie close together, then the images that are in none.
+
+    With `open_uncut`, a scene that `area` misses joins those that it overlaps, to balance them.
+    """
     placed: list[tuple[Source, Placed]] = []
-    others, n_unread = [], 0
+    others, missed, n_unread = [], set(), 0
     for image in images:
         try:
-            info = None if image.error else open_scene(image.source).info
-        except InputError:  # its own survey gives the cause
-            info = None
+            info = None if image.error else (open_uncut or open_scene)(image.source).info
+            if info and open_uncut:
+                open_scene(image.source)
+        except InputError as error:  # its own survey gives the cause
+            if open_uncut and isinstance(error, OutsideAreaError):
+                missed.add(image.source.name)
+                others.append(image)
+            else:
+                info = None
         if info and info.georeference.transform:
             placed.append((image.source, info))
-        else:
+        elif image.source.name not in missed:
             reason = "by `mosaic`, as it has no map grid"
             others.append(image._replace(source=_noted(image.source, reason)) if info else image)
             n_unread += info is None
-    if not placed and len(others) > 1 and not n_unread:
+    if not placed and len(others) > 1 and not (n_unread or missed):
         raise InputError("`mosaic` joins images by their map grids, and none of these has one.")
-    groups = [[placed[i][0] for i in group] for group in _groups([info for _, info in placed])]
+    near = [[placed[i] for i in group] for group in _groups([info for _, info in placed])]
+    groups = [needed for group in near if (needed := _needed(group, missed))]
     sources = [
         Source(MOSAIC, group[0].path, MOSAIC, tuple(group)) if group[1:] else group[0]
         for group in groups
@@ -53,6 +67,22 @@ def join_scenes(images: list[Found], open_scene: Callable[[Source], Raster]) -> 
         reason += " or have no CRS" * (not all(info.georeference.crs for _, info in placed))
         sources = [_noted(source, reason) for source in sources]
     return [*map(Found, named_apart(sources)), *others]
+
+
+def _needed(scenes: list[tuple[Source, Placed]], missed: set[str]) -> list[Source]:
+    """Return the scenes in `area`, and those that a chain of overlaps links to them."""
+    centres, radii = _spheres([info for _, info in scenes])
+    is_free = np.array([source.name in missed for source, _ in scenes])
+    group = np.flatnonzero(~is_free).tolist()
+    for index in group:  # it grows on the way
+        is_near = np.linalg.norm(centres - centres[index], axis=1) <= radii + radii[index]
+        for other in np.flatnonzero(is_free & is_near).tolist():
+            own, its = scenes[index][1], scenes[other][1]
+            window = placing.window_around(*placing.outline_on(own, its))
+            if placing.overlap(window, Window(0, 0, own.height, own.width)):
+                is_free[other] = False
+                group.append(other)
+    return [scenes[index][0] for index in sorted(group)]
 
 
 def _spheres(scenes: Sequence[Placed]) -> tuple[np.ndarray, np.ndarray]:

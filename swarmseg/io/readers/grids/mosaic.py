@@ -1,17 +1,19 @@
-"""Several scenes as one image. Each pixel comes from the first scene that is valid there."""
+"""Several scenes as one image. A pixel is that of the first valid scene, or the median of all."""
 
 import pickle
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import lru_cache
-from typing import NamedTuple
+from tempfile import SpooledTemporaryFile
+from typing import Literal, NamedTuple
 
 import numpy as np
 
+from swarmseg.core.calibration import Calibration, nearest_in
 from swarmseg.core.errors import InputError, listed
 from swarmseg.core.raster import Raster, RasterInfo
-from swarmseg.core.tiles import Window
+from swarmseg.core.tiles import Grid, Window
 from swarmseg.io.placing import (
     middle_x,
     moved,
@@ -24,11 +26,22 @@ from swarmseg.io.placing import (
     window_on,
 )
 from swarmseg.io.readers.decoder import RGB, Band, Decoded, Decoder, Header, Shared, decoding
+from swarmseg.io.readers.grids.balancing import balance
 from swarmseg.io.readers.grids.resampling import CELL_SIDE, read_warped
 from swarmseg.io.readers.grids.stacking import merged_notes
+from swarmseg.io.readers.pixels import probing
 from swarmseg.io.readers.pixels.image import ImageRaster
 
 _MOST_OPEN = 16  # scenes; a thousand of them would use up the process's file handles
+_SORTED_BYTES = 2**23  # of all dates' values at a time
+_OTHER_UNITS = 8  # times as large
+
+Rule = Literal["clearest", "first", "median"]
+_RULES = {
+    "clearest": "the clearest with data is used",
+    "first": "the first with data is used",
+    "median": "each band is the median of those with data",
+}
 
 
 class _Member(NamedTuple):
@@ -37,15 +50,21 @@ class _Member(NamedTuple):
     is_warped: bool
     bands: list[int]  # its own index of each of the mosaic's bands
     pickled: bytes  # this holds no open file
+    calibration: Calibration | None = None
 
 
 class Mosaic(Decoder):
-    def __init__(self, scenes: Iterable[tuple[str, ImageRaster]]) -> None:
+    def __init__(self, scenes: Iterable[tuple[str, ImageRaster]], rule: Rule, probe: bool) -> None:
+        """Without `probe` no pixel is looked at, so the scenes are neither ordered nor balanced."""
+        self._rule, self._opened, clouds = rule, Shared(_unpickler), {}
         pickled, infos, files, in_strips = {}, {}, [], False
         for name, scene in scenes:
             pickled[name], infos[name] = pickle.dumps(scene), scene.info
+            clouds[name] = round(scene.cloud_share, 2)
             files += scene.header.files
             in_strips |= scene.grid.tile_width > 2 * scene.grid.tile_height
+        if rule != "first":  # so that their names decide nothing
+            infos = dict(sorted(infos.items(), key=lambda item: _place_and_bands(item[1])))
         infos = _side_by_side(infos)
         lead = _on_the_commonest_grid(infos)
         on_grid = {name: window_on(infos[lead], info) for name, info in infos.items()}
@@ -78,11 +97,16 @@ class Mosaic(Decoder):
             takes_nodata=False,
             block=(1, whole.width) if in_strips and all(on_grid.values()) else (CELL_SIDE,) * 2,
             files=files,
-            notes=self._notes(infos, lead),
         )
-        self._opened = Shared(_unpickler)
+        if probe and rule == "clearest":
+            self._balance(clouds)
+        if probe and rule != "first":
+            self._check_units(infos)
+        self.header.notes = self._notes(infos, lead)
 
     def read(self, window: Window, bands: list[int]) -> Decoded:
+        if self._rule == "median":
+            return self._median(window, bands)
         pixels = np.zeros((len(bands), window.height, window.width), self.header.dtype)
         valid = np.zeros(pixels.shape[1:], bool)
         for member in self._members:
@@ -92,9 +116,86 @@ class Mosaic(Decoder):
             values, has_data = self._read_member(member, part)
             new = has_data & ~valid[place]
             for plane, band in zip(pixels, bands, strict=True):
-                np.copyto(plane[place], values[member.bands[band]], "unsafe", where=new)
+                np.copyto(plane[place], values[band], "unsafe", where=new)
             valid[place] |= new
         return Decoded(pixels, valid)
+
+    def views(self, window: Window) -> Iterator[tuple[tuple, np.ndarray, np.ndarray]]:
+        """Give each scene's place in the window, with its values and validity there."""
+        for member in self._members:
+            if part := overlap(window, member.window):
+                yield part.within(window), *self._read_member(member, part)
+
+    def _median(self, window: Window, bands: list[int]) -> Decoded:
+        """The dates wait in a file and are sorted in strips, so memory does not grow with them."""
+        plane = np.empty((*window[2:], len(bands)), np.result_type(self.header.dtype, np.float32))
+        counts, starts = np.zeros(window[2:], np.intp), []
+        with SpooledTemporaryFile(_SORTED_BYTES) as spool:
+            for place, values, valid in self.views(window):
+                plane.fill(np.nan)
+                np.copyto(plane[place].transpose(2, 0, 1), values[bands], where=valid)
+                if valid.any():
+                    counts[place] += valid
+                    starts.append(spool.tell())
+                    spool.write(plane.data)
+            row_bytes = plane[0].nbytes
+            depth = max(_SORTED_BYTES // (row_bytes * max(len(starts), 1)), 1)
+            for strip in Grid(*window[2:], depth, window.width) if starts else ():
+                dates = np.empty((len(starts), *strip[2:], len(bands)), plane.dtype)
+                for date, start in zip(dates, starts, strict=True):
+                    spool.seek(start + strip.top * row_bytes)
+                    spool.readinto(date.data)
+                dates.sort(axis=0)  # NaN comes last
+                count = counts[strip.slices][None, ..., None]
+                middle = np.take_along_axis(dates, np.vstack([count - 1, count]) // 2, axis=0)
+                plane[strip.slices] = middle.mean(axis=0)
+        plane[counts == 0] = 0
+        return Decoded(nearest_in(self.header.dtype, plane.transpose(2, 0, 1)), counts > 0)
+
+    def _balance(self, clouds: dict[str, float]) -> None:
+        """Put the clearest scene first, and calibrate the others to it."""
+        keys = [(clouds[one.name], one.is_warped, one.window) for one in self._members]
+        is_tied = [keys.count(key) > 1 for key in keys]
+        levels = [self._level(index, np.mean) if tied else 0 for index, tied in enumerate(is_tied)]
+        order = sorted(range(len(keys)), key=lambda index: (keys[index], levels[index]))
+        members = self._members = [self._members[index] for index in order]
+        windows, ranks = [one.window for one in members], [keys[index][:2] for index in order]
+        n_bands = len(self.header.bands)
+        fits = balance(windows, ranks, self._look, n_bands)
+        self._members = [members[index]._replace(calibration=fit) for index, fit in fits.items()]
+
+    def _check_units(self, infos: dict[str, RasterInfo]) -> None:
+        """Refuse scenes that are stored in different ways and have values of different sizes."""
+        kinds: dict[str, int] = {}
+        for index, member in enumerate(self._members):
+            info = infos[member.name]
+            kinds.setdefault("scaled" if info.is_scaled else info.dtype, index)
+        if len(kinds) > 1:
+            highs = {self._members[i].name: self._level(i, _nearly_highest) for i in kinds.values()}
+            low, high = min(highs, key=highs.__getitem__), max(highs, key=highs.__getitem__)
+            if 0 < highs[low] * _OTHER_UNITS < highs[high]:
+                raise InputError(
+                    f"`mosaic` needs scenes in the same units, but {low} has values of up to about "
+                    f"{highs[low]:.4g}, and {high} of up to {highs[high]:.4g}. Rescale one. "
+                    "`mosaic=first` joins them as they are."
+                )
+
+    def _level(self, index: int, statistic: Callable[[np.ndarray], float]) -> float:
+        [values], [valid] = self._look([index], self._members[index].window)
+        return float(statistic(values[:, valid].astype(float))) if valid.any() else 0
+
+    def _look(self, indices: list[int], window: Window) -> tuple[np.ndarray, np.ndarray]:
+        def read(part: Window) -> tuple[np.ndarray, np.ndarray]:
+            part = moved(part, window.top, window.left)
+            seen = [self._read_member(self._members[index], part) for index in indices]
+            values, valid = map(np.array, zip(*seen, strict=True))
+            return values, np.broadcast_to(valid[:, None], values.shape)
+
+        # The places looked at must not follow the mosaic's blocks, which `area` can change.
+        header = replace(self.header, height=window.height, width=window.width, block=(1, 1))
+        shape = len(indices), len(self.header.bands), -1
+        values, valid = probing.look(read, header, shape[0] * shape[1])
+        return values.reshape(shape), valid.reshape(shape)[:, 0]
 
     def _read_member(self, member: _Member, window: Window) -> tuple[np.ndarray, np.ndarray]:
         scene: Raster = self._opened.get()(member.pickled)
@@ -103,14 +204,49 @@ class Mosaic(Decoder):
                 pixels, valid = read_warped(scene.read, scene.info, self.header, window)
             else:
                 pixels, valid = scene.read(moved(window, -member.window.top, -member.window.left))
-        return scene.info.in_units(pixels) if self._in_units else pixels, valid
+        pixels = (scene.info.in_units(pixels) if self._in_units else pixels)[member.bands]
+        if member.calibration and _is_felt(member.calibration):
+            balanced = member.calibration.transform(np.where(valid, pixels, 0))
+            pixels = nearest_in(self.header.dtype, balanced)
+        return pixels, valid
 
     def _notes(self, infos: dict[str, RasterInfo], lead: str) -> list[str]:
         names = [member.name for member in self._members]
-        notes = [f"A mosaic of {listed(names)}. Where they overlap, the first with data is used."]
+        notes = [f"A mosaic of {listed(names)}. Where they overlap, {_RULES[self._rule]}."]
+        fits = {member.name: member.calibration for member in self._members}
+        if changed := [name for name, fit in fits.items() if fit and _is_felt(fit)]:
+            notes.append(f"Balanced to clearer scenes, by their overlaps: {listed(changed)}.")
+        if self._rule == "clearest" and (alone := [name for name in names if not fits[name]]):
+            notes.append(f"Not balanced, as no overlap shows the same ground: {listed(alone)}.")
         if warped := [member.name for member in self._members if member.is_warped]:
             notes.append(f"Warped to the grid of {lead}, by nearest neighbour: {listed(warped)}.")
         return notes + merged_notes(infos, infos.values())
+
+
+class ClearViews(Decoder):
+    """The number of a mosaic's scenes that are valid at each pixel."""
+
+    def __init__(self, mosaic: Mosaic) -> None:
+        self._mosaic, bands = mosaic, [Band("clear_views")]
+        self.header = replace(mosaic.header, dtype=np.dtype(np.uint16), bands=bands, bits=None)
+
+    def read(self, window: Window, bands: list[int]) -> Decoded:
+        counts = np.zeros(window[2:], np.uint16)
+        for place, _, valid in self._mosaic.views(window):
+            counts[place] += valid
+        return Decoded(counts[None], counts > 0)
+
+
+def _is_felt(fit: Calibration) -> bool:
+    return not (np.allclose(fit.gain, 1, 1e-12, 0) and np.allclose(fit.offset, 0, 0, 1e-9))
+
+
+def _nearly_highest(values: np.ndarray) -> float:
+    return float(np.quantile(abs(values), 0.99))
+
+
+def _place_and_bands(info: RasterInfo) -> tuple:
+    return info.georeference.crs or "", info.georeference.transform, info.band_names
 
 
 def _unpickler() -> Callable[[bytes], Raster]:
