@@ -116,6 +116,7 @@ class RasterInfo:
     volume: Volume | None = None
     # Bands of one date have the same label here, which may be any text; "" or no entry if unknown.
     dates: list[str] = field(default_factory=list)
+    shift: list[float] | None = None  # of a change's later date, in pixels down and to the right
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> "RasterInfo":

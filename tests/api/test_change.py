@@ -93,13 +93,17 @@ def test_dates_on_other_grids_are_compared_where_they_overlap(tmp_path):
     assert ((labels > 0).sum(), (labels > 1).sum()) == (120 * 105, 500)
 
 
-@pytest.mark.parametrize("shift", [(1, -2), (-0.5, 1.3)])
+@pytest.mark.parametrize("shift", [(1, -2), (-0.7, 1.3)])
 def test_a_small_shift_is_measured_and_corrected(shift):
     after = ndimage.shift(AFTER.astype(float), (0, *shift), mode="nearest").astype(np.float32)
     result = change(after=after)
     words = result.notes[0].split("A shift of ")[1].split()
     assert [float(words[0]), float(words[4])] == pytest.approx(shift, abs=0.15)
     assert (result.labels[~ndimage.binary_dilation(CLEARED)] > 1).mean() < 0.002
+    counts = np.bincount(result.labels.ravel())
+    assert counts[0] == 120**2 - np.prod(120 - abs(np.round(shift)))
+    assert [row["pixels"] for row in result.classes] == counts[1:].tolist()
+    assert np.isfinite(result.scores["psnr"])
     np.testing.assert_array_equal(change(after=after, tile=32).labels, result.labels)
 
 

@@ -73,7 +73,7 @@ def copy_to_store(
 def _chunking(source: Raster, tile: int | None) -> Chunking:
     """A file holds at least one of the windows in which the source is cheap to decode."""
     info, windows = source.info, source.grid
-    side = tile or default_side(info.n_bands, np.dtype(info.dtype).itemsize)
+    side = tile or default_side(info.n_bands + 1, np.dtype(info.dtype).itemsize)  # with the mask
     height, width = min(windows.tile_height, info.height), min(windows.tile_width, info.width)
     chunk_width = min(side, width)
     across = -(-width // chunk_width)

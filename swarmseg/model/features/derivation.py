@@ -19,7 +19,7 @@ _POINTWISE = {"denoise": "none", "neighbourhood": 0, "noise": "none"}
 
 
 def derive(raster: Raster, settings: "Settings") -> Raster:
-    """Denoise, add indices, change the colour space and blend in the neighbourhood, as asked.
+    """Align two dates, denoise, add indices, change the colour space and blend in neighbours.
 
     Nothing is fitted: a derived pixel depends only on the pixels near it, so a model means the
     same on any scene. With nothing to do, the answer is `raster` itself.
@@ -27,6 +27,10 @@ def derive(raster: Raster, settings: "Settings") -> Raster:
     is_picture = raster.info.kind != "multiband"
     is_lab = settings.colour_space == "lab" or (settings.colour_space == "auto" and is_picture)
     lab = partial(to_cielab, stored=raster.info) if is_lab else None
+    if raster.info.shift:
+        from swarmseg.model.features.aligned import Aligned
+
+        raster = Aligned(raster)
     if settings.noise != "none":
         raster = Noisy(raster, settings.noise, settings.noise_level, settings.noise_seed)
     if settings.denoise != "none":
@@ -61,7 +65,7 @@ def derive_alone(stored: np.ndarray, info: RasterInfo, settings: "Settings") -> 
 
 class _Row(Raster):
     def __init__(self, stored: np.ndarray, info: RasterInfo) -> None:
-        self.info = replace(info, height=1, width=stored.shape[1], volume=None)
+        self.info = replace(info, height=1, width=stored.shape[1], volume=None, shift=None)
         self.grid, self.pixels = Grid.square(1, stored.shape[1], stored.shape[1]), stored[:, None]
 
     def read(self, window: Window) -> Tile:

@@ -1,4 +1,4 @@
-"""`change=true`: two dates with the same bands, moved onto each other."""
+"""`change=true`: two dates with the same bands, and how far apart they lie."""
 
 from dataclasses import replace
 from itertools import product
@@ -22,37 +22,17 @@ class Pair(Raster):
 
     def __init__(self, source: Raster) -> None:
         self.source, self.grid, self.sequential = source, source.grid, source.sequential
-        self.bands, self.shift = _shared_bands(source.info), np.zeros(2)
+        self.bands = _shared_bands(source.info)
         info = source.info.with_bands(self.bands)
         first, second = info.bands_by_date
         shift, note = _correction(_measure_shift(self))
         notes = [f"It maps the change from {first} to {second}. {note}", *info.notes]
-        self.info, self.shift = replace(info, notes=notes), shift
+        self.info = replace(info, notes=notes, shift=shift)
 
     def read(self, window: Window) -> Tile:
-        if not self.shift.any():
-            pixels, valid = self.source.read(window)
-            is_whole = self.bands == [*range(len(pixels))]
-            return Tile(pixels if is_whole else pixels[self.bands], valid)
-        from swarmseg.kernels.shifting import blend_towards  # numba is slow to import
-
-        # The dates go half of the fraction each, so that they are blurred alike.
-        whole = self.shift.round().astype(int)
-        half, margin = (self.shift - whole) / 2, int(abs(whole).max()) + 1
-        top, left, height, width = window
-        frame = Window(top - margin, left - margin, height + 2 * margin, width + 2 * margin)
-        outer = self.grid.grow(window, margin)
-        tile, place = self.source.read(outer), outer.within(frame)
-        pixels = np.zeros((len(self.bands), *frame[2:]), tile.pixels.dtype)
-        valid = np.zeros(frame[2:], bool)
-        pixels[:, *place], valid[place] = tile.pixels[self.bands], tile.valid
-        moved = Tile(np.empty((len(pixels), *window[2:]), pixels.dtype), np.ones(window[2:], bool))
-        dates = zip(np.split(pixels, 2), np.split(moved.pixels, 2), strict=True)
-        for (own, out), start, part in zip(dates, (0 * whole, whole), (-half, half), strict=True):
-            at = Window(start[0] + margin - 1, start[1] + margin - 1, height + 2, width + 2).slices
-            blend_towards(own[:, *at], valid[at], part[0], part[1], out)
-            moved.valid[:] &= valid[at][1:-1, 1:-1]
-        return moved
+        pixels, valid = self.source.read(window)
+        is_whole = self.bands == [*range(len(pixels))]
+        return Tile(pixels if is_whole else pixels[self.bands], valid)
 
 
 def _shared_bands(info: RasterInfo) -> list[int]:
@@ -110,10 +90,10 @@ def _measure_shift(pair: Raster) -> np.ndarray | None:
     return peak - np.array(shape) // 2 + (left - right) / (2 * (left - 2 * middle + right) - 1e-9)
 
 
-def _correction(shift: np.ndarray | None) -> tuple[np.ndarray, str]:
-    """Return the shift to undo, and a sentence on it."""
+def _correction(shift: np.ndarray | None) -> tuple[list[float] | None, str]:
+    """Return any shift to undo, and a sentence on it."""
     if shift is None:
-        return np.zeros(2), "The dates share too few edges to check that they lie on each other."
+        return None, "The dates share too few edges to check that they lie on each other."
     size = f"{shift[0]:z.1f} pixels down and {shift[1]:z.1f} to the right"
     if np.hypot(*shift) > _LARGEST_SHIFT + _LEAST_SHIFT:
         raise InputError(
@@ -121,6 +101,6 @@ def _correction(shift: np.ndarray | None) -> tuple[np.ndarray, str]:
             f"{_LARGEST_SHIFT:g} pixels are corrected. Co-register the images first."
         )
     if np.hypot(*shift) < _LEAST_SHIFT:
-        return np.zeros(2), f"The dates lie on each other to within {_LEAST_SHIFT} pixels."
+        return None, f"The dates lie on each other to within {_LEAST_SHIFT} pixels."
     is_whole = abs(shift - shift.round()) < _LEAST_SHIFT / 2
-    return np.where(is_whole, shift.round(), shift), f"A shift of {size} was corrected."
+    return np.where(is_whole, shift.round(), shift).tolist(), f"A shift of {size} was corrected."

@@ -11,7 +11,7 @@ _LEAST_PIXELS_IN_A_CHUNK = 64 * 64
 def choose_grid(header: Header, n_bands: int, tile: int | None) -> Grid:
     height, width = header.height, header.width
     block_height, block_width = min(header.block[0], height), min(header.block[1], width)
-    side = tile or default_side(n_bands, header.dtype.itemsize)
+    side = tile or default_side(n_bands + 1, header.dtype.itemsize)  # with the mask
     is_small = height * width * n_bands <= _VALUES_IN_A_WINDOW
     if is_small and (tile or not header.is_chunked):
         return Grid.square(height, width, side)
