@@ -31,6 +31,8 @@ class Container:
             self._cube = as_cube(image, band_axis)
             image, bands, band_axis = self._cube.array.data, self._cube.bands, "last"
             place = self._cube.georeference()
+            if settings.change and self._cube.array.dims[-1] == "time":  # one band on each date
+                bands = [band | {"date": str(number)} for number, band in enumerate(bands, 1)]
         elif hasattr(image, "getbands"):  # its palette, alpha and orientation would be lost
             raise InputError("Pass a Pillow image's path, or an array of its colours.")
         elif getattr(image, "ndim", 0) == 4 and hasattr(image, "reshape"):
@@ -77,19 +79,17 @@ class Container:
 
 def as_series(dates: Any, band_axis: BandAxis) -> Any:
     """Join two arrays or xarray objects of one grid along a first axis, which is time."""
-    before, after = dates
-    if type(before) is not type(after) or np.shape(before) != np.shape(after):
+    if len({(type(one), getattr(one, "shape", None)) for one in dates}) > 1:
         raise InputError("`[before, after]` must be two paths, or two arrays of one kind and size.")
-    if hasattr(before, "coords"):
+    if hasattr(dates[0], "coords"):
         xarray = sys.modules["xarray"]
         try:
-            series = xarray.concat(dates, "time", join="exact", coords="different", compat="equals")
+            return xarray.concat(dates, "time", join="exact", coords="different", compat="equals")
         except ValueError as error:
             raise InputError(
                 f"The two dates must have one grid and the same bands: {error}"
             ) from None
-        return series.expand_dims("band") if getattr(series, "ndim", 0) == 3 else series
-    series = (np.ma.stack if np.ma.isMaskedArray(before) else np.stack)(dates)
+    series = (np.ma.stack if np.ma.isMaskedArray(dates[0]) else np.stack)(dates)
     return np.expand_dims(series, 1 if band_axis == "first" else 3) if series.ndim == 3 else series
 
 

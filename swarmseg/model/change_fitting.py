@@ -17,7 +17,7 @@ from swarmseg.model.features import alteration
 from swarmseg.model.fitting import Fitter
 from swarmseg.model.model import Model
 
-_GREY = "#e0e0e0"
+_PALE = "#e6dfc3"  # grey would pass for the chequers of nodata
 _STRONG = "#1560bd", "#7b2d8e", "#d7191c", "#f28c00", "#00a0a0", "#e0439b", "#222222"
 _FALSE_ALARMS = 0.0027  # three deviations: the threshold is never lower
 _BINS = 8
@@ -78,5 +78,5 @@ class ChangeFitter(Fitter):
         kinds = fit.centres[(after - before)[:, 0].argsort()]  # by the change in brightness
         change = replace(self.change, centres=np.vstack([self.change.centres[0], kinds]))
         model = self._model(self.class_means(change), change, run)
-        colours = [_GREY, *change_colours(len(kinds), [_GREY])]
+        colours = [_PALE, *change_colours(len(kinds), [_PALE])]
         return replace(model, colours=colours, names=[UNCHANGED]), fit

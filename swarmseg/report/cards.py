@@ -155,10 +155,12 @@ class Panel:
         record, remarks = self.record, []
         asked = record["clusters_asked"]
         n_found = len(self.held) + record.get("n_merged", 0)
-        if isinstance(asked, int) and n_found < asked and not self.merges_regions:
+        is_change = "after" in record  # which is rare by nature
+        if isinstance(asked, int) and n_found < asked and not (self.merges_regions or is_change):
             remarks.append(f"{len(self.held)} of {asked} classes")
         largest = max(each["share"] for each in self.held)
-        if largest > DOMINANT_SHARE and not (self.merges_regions and len(self.held) > 1):
+        may_dominate = is_change or (self.merges_regions and len(self.held) > 1)
+        if largest > DOMINANT_SHARE and not may_dominate:
             remarks.append("one class dominates")
         if record["valid_pixels"] < record["height"] * record["width"] / 2:
             remarks.append("mostly nodata")

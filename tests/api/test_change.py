@@ -80,6 +80,31 @@ def test_files_arrays_and_tiles_give_one_map(tmp_path):
     np.testing.assert_array_equal(segment(cubes, change=True).labels, result.labels)
 
 
+def test_datasets_and_single_bands_from_xarray_are_dates():
+    dates = [
+        xarray.Dataset({"red": (("y", "x"), each[2]), "nir": (("y", "x"), each[3])})
+        for each in (BEFORE, AFTER)
+    ]
+    np.testing.assert_array_equal(segment(dates, change=True).labels["labels"] > 1, CLEARED)
+    np.testing.assert_array_equal(segment([x.red for x in dates], change=True).labels > 1, CLEARED)
+
+
+@pytest.mark.parametrize("unit", [np.float32, np.log10])
+def test_radar_shows_a_flood_through_its_speckle(unit):
+    speckle = np.random.default_rng(0).gamma(4.4, 1 / 4.4, (3, 2, 120, 120))
+    dry = 0.1 + 0.06 * changes.covers()[0]
+    before, again, flooded = unit(
+        speckle * np.array([dry, dry, np.where(CLEARED, 0.005, dry)])[:, None]
+    )
+    assert (change(before, again, roles="vv,vh").labels == 1).mean() > 0.995
+    assert ((change(before, flooded, roles="vv,vh").labels > 1) != CLEARED).sum() < 100
+
+
+def test_an_index_of_one_date_alone_is_refused():
+    with pytest.raises(SwarmsegError, match="same features on both dates"):
+        change(indices="4/3")
+
+
 def test_a_gap_on_either_date_is_nodata():
     before, after = np.ma.array(BEFORE), np.ma.array(AFTER)
     before[:, 100:], after[:, :, :10] = np.ma.masked, np.ma.masked

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy import linalg, special
 
+from swarmseg.core.errors import InputError
 from swarmseg.core.raster import RasterInfo
 from swarmseg.model.features.projected import one_blas_thread, principal_axes
 from swarmseg.model.features.scaling import Compression, Scaling
@@ -67,7 +68,13 @@ def fit_pair_scaling(values: np.ndarray, info: RasterInfo, settings: "Settings")
 
     Each date is compressed and standardised by its unchanged pixels, which evens out the light.
     """
-    order = np.concatenate(list(info.bands_by_date.values()))  # indices follow all the bands
+    before, after = info.bands_by_date.values()  # indices follow the bands of both dates
+    if not len(before) == len(after) == len(values) / 2:
+        raise InputError(
+            "`change=true` needs the same features on both dates. Give `indices` by name or by "
+            "roles, as in `nir/red`, and leave out `colour_space`."
+        )
+    order = np.array(before + after)
     values = values.astype(np.float64)
     rough = _standardised(values, order, settings)
     features = rough.transform(values)

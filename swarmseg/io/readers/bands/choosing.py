@@ -57,6 +57,8 @@ def without_codes(bands: Sequence[Band]) -> list[Band]:
 def roles_of(chosen: Sequence[Band], reading: "Reading") -> list[str]:
     if not reading.roles or any(band.role for band in chosen):
         return [band.role or (band.colour if band.colour in RGB else "") for band in chosen]
+    if len(reading.roles) * len(dates := {band.date for band in chosen}) == len(chosen):
+        return list(reading.roles) * len(dates)
     if len(reading.roles) != len(chosen):
         raise InputError(
             f"It has {len(chosen)} band(s) that do not say what they see, but the model or `roles` "

@@ -14,6 +14,7 @@ from swarmseg.io.readers.source import SERIES, Source
 
 Dated = tuple[Source, Header]
 
+_LONG_NAME = 30  # a step between such names, as products have, is named by its days
 # What orders names, best first. A year may be followed by its month and day.
 _MOMENTS = (
     r"(?<![\dn])((?:19|20)\d\d)(?:[-_.]?(0[1-9]|1[0-2])(?:[-_.]?([0-3]\d))?)?(?!\d)",
@@ -46,7 +47,11 @@ def steps_of(images: list[Dated]) -> list[Found]:
 
 def step(before: Dated, after: Dated) -> Found:
     (first, ours), (second, theirs) = before, after
-    name = "_to_".join(posixpath.splitext(one.name)[0].replace("/", "_") for one in (first, second))
+    names = [posixpath.splitext(one.name)[0].replace("/", "_") for one in (first, second)]
+    days = [header.bands[0].date for header in (ours, theirs)]
+    if max(map(len, names)) > _LONG_NAME:
+        names = days if all(days) else [name[-2 * _LONG_NAME :] for name in names]
+    name = "_to_".join(names)
     source = Source(name, posixpath.dirname(first.path), SERIES, (first, second))
     if not (ours.georeference.transform and theirs.georeference.transform):
         is_alike = ours.georeference == theirs.georeference

@@ -153,7 +153,7 @@ def open_series(source: Source, rasters: list[ImageRaster], is_step: bool) -> De
         for position, index in enumerate(raster.pixels.bands):
             planes.append(Plane(raster.pixels, index))
             date = day if info.n_bands > 1 or is_step else ""
-            name = f"{label}_{info.band_names[position]}" if date else label
+            name = f"{day if is_step else label}_{info.band_names[position]}" if date else label
             gain, offset, role = info.gain[position], info.offset[position], info.roles[position]
             coded = raster.header.bands[index].has_codes
             bands.append(
