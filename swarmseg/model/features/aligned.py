@@ -34,13 +34,10 @@ class Aligned(Raster):
             pixels, valid = np.pad(pixels, [(0, 0), *padding]), np.pad(valid, padding)
         moved = np.empty((len(pixels), height, width), pixels.dtype)
         present = np.ones((height, width), bool)
-        dates = (
-            np.split(pixels, 2),
-            np.split(moved, 2),
-            [(0, 0), self.whole],
-            [-self.half, self.half],
-        )
-        for own, out, (down, right), part in zip(*dates, strict=True):
+        for date, (own, out) in enumerate(
+            zip(np.split(pixels, 2), np.split(moved, 2), strict=True)
+        ):
+            (down, right), part = date * self.whole, self.half if date else -self.half
             at = Window(down + margin - 1, right + margin - 1, height + 2, width + 2).slices
             blend_towards(own[:, *at], valid[at], part[0], part[1], out)
             present &= valid[at][1:-1, 1:-1]
