@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, Self
 from uuid import uuid4
 
+import dask
 from distributed import Client, Future, KilledWorker, LocalCluster
 from distributed.comm import CommClosedError
 
@@ -21,6 +22,11 @@ from swarmseg.core.parallel import slurm
 _CONNECT_SECONDS = 15
 _SECONDS_WITHOUT_WORKERS = 40
 _QUEUED_FOR_EACH_THREAD = 4
+# Dask has its workers return each freed array to the system, which makes the next one slow.
+_KEEPING_MEMORY = {
+    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 2**26,
+    "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 2**25,
+}
 _KEPT = "Finished work is kept."
 
 
@@ -79,6 +85,7 @@ class Cluster:
                 slurm.start_workers(self.workers, self.results)
             )
         elif self.scheduler == "processes":
+            self._opened.enter_context(dask.config.set(_KEEPING_MEMORY))
             local = LocalCluster(
                 n_workers=self.cores,
                 threads_per_worker=1,
