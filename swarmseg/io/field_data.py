@@ -173,7 +173,9 @@ def _axes(names: list[str]) -> dict[type[Shapes], list[int]]:
 
 
 def _pixel_centre(row: Line, column: str, cell: str, _sides: str) -> float:
-    if not re.fullmatch(r"-?\d{1,9}([.,]\d*)?", cell):
+    if re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", cell):
+        raise row.error(f"`{column}` is {cell!r}; write whole pixels, with no mark for thousands")
+    if not re.fullmatch(r"(?i)-?\d{1,9}([.,]\d*)?(e[-+]?0?[0-8])?", cell):
         raise row.error(f"`{column}` is {cell!r}, but must be a number of pixels, from 0")
     return round(float(cell.replace(",", "."))) + 0.5
 

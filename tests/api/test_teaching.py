@@ -40,7 +40,8 @@ def test_every_form_of_the_same_points_gives_one_map(scene, tmp_path):
         zip(["row", "column", "class"], np.array(POINTS, object).T.tolist(), strict=True)
     )
     halves = [write_points(tmp_path / f"{n}.csv", POINTS[n::2]) for n in (0, 1)]
-    for points in rows(POINTS), columns, halves:
+    as_numpy_writes = rows((f"{row:e}", f"{column:e}", name) for row, column, name in POINTS)
+    for points in rows(POINTS), columns, halves, as_numpy_writes:
         assert np.array_equal(segment(scene, points=points).labels, result.labels)
 
 
@@ -173,6 +174,7 @@ def test_the_guide_finds_a_wrong_label_and_is_not_fooled_by_neighbours(scene, tm
         (rows([(48, 1, "a"), (-1, 2, "b")]), "48 rows and 48 columns. They count from 0"),
         (rows([(1, 1, "a"), (1, 1, "b")]), "two classes to 1 pixel.*a and b at row 1, column 1"),
         (rows([(1, "x", "a")]), "`column` is 'x'"),
+        (rows([(1, "1,020", "a")]), "no mark for thousands"),
         ([{"image": "b.tif"} | row for row in rows(POINTS)], "no entry whose `image`"),
         ([{"lon": 45.153, "lat": 3.001, "class": "a"}], "swapped"),
         ([{"lon": 10, "lat": 50, "class": "a"}], "outside the image"),
