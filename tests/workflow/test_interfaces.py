@@ -100,7 +100,7 @@ BUNDLES = {
         | {"components": 3, "whitening": 0.2, "smoothing": 2}
         | {"area": "zones.gpkg", "area_field": "code", "figure": False}
         | {"points": "points.gpkg", "class_field": "cover"}
-        | dict.fromkeys(SAVED, True),
+        | {"polygons": True, "memberships": True, "zarr": True},
     ),
     "photo": Bundle(
         photo,
