@@ -107,21 +107,25 @@ def _are_changes(names: Sequence[str], strata: np.ndarray) -> np.ndarray:
 
 
 def _allocate_by_kind(pixels: np.ndarray, is_change: np.ndarray, size: int | None) -> np.ndarray:
-    """Changes get half of the points, however rare they are. The rest find missed ones."""
+    """Give changes a quarter to a half of the points, however rare they are.
+
+    The rest go nearly by area, as that sets the tightest bound on the changes that were missed.
+    """
     size = _DEFAULT_SIZE if size is None else size
     if len({*is_change}) < 2 or size < 2 * _FEWEST * len(pixels):
         return allocate(pixels, size)
     counts = np.zeros(len(pixels), int)
-    counts[is_change] = allocate(pixels[is_change], size // 2)
-    counts[~is_change] = allocate(pixels[~is_change], size - counts.sum())
+    wanted = np.clip(_FOR_A_RARE_CLASS * is_change.sum(), size // 4, size // 2)
+    counts[is_change] = allocate(pixels[is_change], int(wanted))
+    counts[~is_change] = allocate(pixels[~is_change], size - counts.sum(), equally=0.1)
     return counts
 
 
-def allocate(pixels: np.ndarray, size: int) -> np.ndarray:
-    """Share half of the points equally, for rare classes, and half by size, for the areas."""
+def allocate(pixels: np.ndarray, size: int, equally: float = 0.5) -> np.ndarray:
+    """Share some of the points equally, for rare classes, and the rest by size, for the areas."""
     if size < _FEWEST * len(pixels):
         raise InputError(f"Its {len(pixels)} classes need {_FEWEST * len(pixels)} points or more.")
-    shares = (1 / len(pixels) + pixels / pixels.sum()) / 2
+    shares = equally / len(pixels) + (1 - equally) * pixels / pixels.sum()
     counts = (shares * (size - _FEWEST * len(pixels))).astype(int).clip(_FEWEST, pixels)
     for _ in range(min(size, pixels.sum()) - counts.sum()):
         counts[np.where(counts < pixels, shares / (counts + 0.5), 0).argmax()] += 1

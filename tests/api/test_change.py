@@ -216,4 +216,4 @@ def test_labels_may_say_only_whether_a_place_changed():
 def test_questions_and_samples_seek_out_a_rare_change(taught):
     for result in change(), taught:
         assert any(CLEARED[row["row"], row["column"]] for row in result.ask(8))
-        assert 90 <= sum(CLEARED[row["row"], row["column"]] for row in result.sample(200)) <= 110
+        assert 45 <= sum(CLEARED[row["row"], row["column"]] for row in result.sample(200)) <= 105

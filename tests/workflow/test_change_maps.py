@@ -33,6 +33,7 @@ def test_two_dates_lead_to_a_loss_with_its_interval(project, tmp_path):
     with (folder / "accuracy.csv").open(newline="") as table:
         [loss] = (row for row in csv.DictReader(table) if row["name"] == "forest to cleared")
     assert float(loss["estimated_ha"]) == pytest.approx(5, abs=float(loss["interval_ha"]))
+    assert float(loss["interval_ha"]) < 1.5
     assert (folder / "transitions.csv").exists()
     page = (project.results / "report.html").read_text()
     assert all(f"<figcaption>{date}<" in page for date in ("Before", "After"))
