@@ -123,7 +123,6 @@ def test_a_composite_is_numpys_median_and_is_saved_with_its_count(tmp_path, monk
 
 def test_a_composites_memory_does_not_grow_with_its_dates(tmp_path, monkeypatch):
     monkeypatch.setattr(mosaic, "_SORTED_BYTES", 50_000)
-    monkeypatch.setattr(mosaic, "_MOST_OPEN", 2)
     peaks = []
     for count in 4, 24:
         cloudy_dates(tmp_path / str(count), count)

@@ -4,7 +4,7 @@ import pickle
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from tempfile import SpooledTemporaryFile
 from typing import Literal, NamedTuple
 
@@ -33,6 +33,7 @@ from swarmseg.io.readers.pixels import probing
 from swarmseg.io.readers.pixels.image import ImageRaster
 
 _MOST_OPEN = 16  # scenes; a thousand of them would use up the process's file handles
+_MOST_OPEN_DATES = 4  # a median reads all in turn, so keeping more would only take memory
 _SORTED_BYTES = 2**23  # of all dates' values at a time
 _OTHER_UNITS = 8  # times as large
 
@@ -56,7 +57,8 @@ class _Member(NamedTuple):
 class Mosaic(Decoder):
     def __init__(self, scenes: Iterable[tuple[str, ImageRaster]], rule: Rule, probe: bool) -> None:
         """Without `probe` no pixel is looked at, so the scenes are neither ordered nor balanced."""
-        self._rule, self._opened, clouds = rule, Shared(_unpickler), {}
+        most_open = _MOST_OPEN_DATES if rule == "median" else _MOST_OPEN
+        self._rule, self._opened, clouds = rule, Shared(partial(_unpickler, most_open)), {}
         pickled, infos, files, in_strips = {}, {}, [], False
         for name, scene in scenes:
             pickled[name], infos[name] = pickle.dumps(scene), scene.info
@@ -145,10 +147,11 @@ class Mosaic(Decoder):
                 for date, start in zip(dates, starts, strict=True):
                     spool.seek(start + strip.top * row_bytes)
                     spool.readinto(date.data)
-                dates.sort(axis=0)  # NaN comes last
-                count = counts[strip.slices][None, ..., None]
-                middle = np.take_along_axis(dates, np.vstack([count - 1, count]) // 2, axis=0)
-                plane[strip.slices] = middle.mean(axis=0)
+                dates = np.moveaxis(dates, 0, -1).copy()  # sorting is quickest along the last axis
+                dates.sort()  # NaN comes last
+                places = (counts[strip.slices][..., None, None] - [1, 0]) // 2
+                middle = np.take_along_axis(dates, places, axis=-1)
+                plane[strip.slices] = (middle[..., 0] + middle[..., 1]) / 2
         plane[counts == 0] = 0
         return Decoded(nearest_in(self.header.dtype, plane.transpose(2, 0, 1)), counts > 0)
 
@@ -249,8 +252,8 @@ def _place_and_bands(info: RasterInfo) -> tuple:
     return info.georeference.crs or "", info.georeference.transform, info.band_names
 
 
-def _unpickler() -> Callable[[bytes], Raster]:
-    return lru_cache(_MOST_OPEN)(pickle.loads)
+def _unpickler(most_open: int) -> Callable[[bytes], Raster]:
+    return lru_cache(most_open)(pickle.loads)
 
 
 def _scaling(info: RasterInfo, bands: list[int]) -> tuple[tuple[float, float], ...]:
