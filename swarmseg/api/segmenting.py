@@ -3,10 +3,11 @@
 import csv
 import os
 import shutil
+import zlib
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from dataclasses import asdict, replace
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +27,7 @@ from swarmseg.model.classifiers import Classified
 from swarmseg.model.model import Model
 from swarmseg.pipeline import fitting
 from swarmseg.pipeline.class_map import ClassMap
-from swarmseg.pipeline.reading import Decoded, decode
+from swarmseg.pipeline.reading import Decoded, decode, embed
 from swarmseg.settings import Settings
 from swarmseg.settings.model import WORKFLOW_ONLY
 
@@ -62,6 +63,9 @@ def segment(
             source = readers.preprocessed(readers.open_image(found, checked), checked)
             decoded = decode(found.name, source, _store_for(source, scratch.path), checked.tile)
             decoded = replace(decoded, source=asdict(found))
+        if checked.embedding != "none":
+            folder = _folder_for_tokens(zlib.crc32(decoded.sample().values.tobytes()))
+            decoded = embed(decoded, checked.embedding, folder.path, keep=folder)
         class_map = _fit_and_name(decoded, checked.resolved(source.info.is_scene), legend)
         class_map.label(scratch.path / "labels")
         measure: Callable[[], float]
@@ -134,6 +138,12 @@ def _store_for(source: Raster, scratch: Path) -> Path | None:
     """Reading a plain copy is several times as fast as decoding the file a second time."""
     has_room = 2 * source.info.n_bytes <= shutil.disk_usage(scratch).free
     return scratch / "pixels" / "image.zarr" if has_room and len(source.grid) > 1 else None
+
+
+@lru_cache(maxsize=4)
+def _folder_for_tokens(_image: int) -> Scratch:
+    """The last few images keep their tokens, so that new labels need no new pass of the network."""
+    return Scratch()
 
 
 def _fit_and_name(image: Decoded, settings: Settings, edits: Edits | None) -> ClassMap:

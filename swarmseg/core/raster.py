@@ -190,6 +190,7 @@ class Raster(ABC):
     sequential: bool = False  # cheap only from top to bottom on one thread, as a large PNG is
     in_place: bool = False  # already as cheap to read as a cached copy would be
     random_access: bool = False  # a few pixels cost far less than their tile
+    tokens: Any = None  # what the network of `embedding` made of it: see model/features/tokens.py
 
     @abstractmethod
     def read(self, window: Window) -> Tile:

@@ -36,6 +36,8 @@ def resolve_settings(given: Mapping[str, Any]) -> Settings:
     defaults = {key: model.settings.get(key) for key in inherited}
     if settings.points:  # they train a new model, which only reads its image as this one did
         return check_settings(defaults | {**given, "model": None, "adapt": None})
+    if not model.scaling.embedding:
+        fixed["embedding"] = None
     if settings.bands:
         defaults["roles"] = None
     elif not settings.roles:

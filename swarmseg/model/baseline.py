@@ -70,7 +70,9 @@ class Baseline:
         scaling: features.Scaling,
         classifier: Classifier,
         settings: "Settings",
-    ) -> "Baseline":
+    ) -> "Baseline | None":
+        if scaling.embedding:  # a pixel alone has no learned features
+            return None
         measured = cls.measure(values, info, scaling, classifier, settings)[0]
         return replace(measured, anchors=anchors_of(values))
 

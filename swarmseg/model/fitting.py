@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from swarmseg.settings import Settings
 
 _PIXELS_FOR_MIXTURE = 2**15
+_ACROSS_EDGES = 1e6  # a reach that no edge stops
 
 
 class Fitter:
@@ -76,6 +77,7 @@ class Fitter:
         tail = drawn.shape[1] // 50
         low, high = np.sort(drawn)[:, [tail, -1 - tail]].T.astype(np.float64)
         baseline = Baseline.of(drawn, training.info, self.scaling, classifier, self.settings)
+        shares = baseline.shares if baseline else None
         as_map = self.settings.refinement == "mixture"
         return Model(
             method=short_name(run.method),
@@ -84,7 +86,7 @@ class Fitter:
             scaling=self.scaling,
             classifier=classifier,
             bands=self.bands,
-            colours=class_colours(centres, training.info, low, high, baseline.shares, as_map),
+            colours=class_colours(centres, training.info, low, high, shares, as_map),
             settings={},
             version=__version__,
             baseline=baseline,
@@ -97,7 +99,10 @@ class Fitter:
 
             picks = draw(self.scaled.shape[1], self.training.weights, _PIXELS_FOR_MIXTURE)
             searched, scaled = self._searched[:, picks], self.scaled[:, picks]
-            return fit_mixture(searched, scaled, fit.centres, self.scaling.reach)
+            # Votes are shared by likeness in the bands alone, as learned features have no edges.
+            reach = self.scaling.reach
+            reach = reach and reach + [_ACROSS_EDGES] * (len(scaled) - len(reach))
+            return fit_mixture(searched, scaled, fit.centres, reach)
         if fit.thresholds is not None:
             return Thresholds(fit.centres, fit.thresholds)
         if fit.fuzzy:

@@ -118,8 +118,11 @@ class Model:
     def _check(self) -> None:
         if self.centres.shape != (len(self.colours), len(self.bands.names)):
             raise ValueError("`centres` must have a row for each colour and a value for each band")
-        n_features = len(self.scaling.axes or self.scaling.mean)
-        if self.classifier.centres.shape != (len(self.centres), n_features):
+        if (learned := self.scaling.embedding) and np.shape(learned.axes)[1:] != (
+            len(learned.mean),
+        ):
+            raise ValueError("its embedding must have a mean for each column of its axes")
+        if self.classifier.centres.shape != (len(self.centres), self.scaling.n_features):
             raise ValueError("its classifier must have a centre for each colour, in its features")
 
 

@@ -1,6 +1,6 @@
 """From an image and its sample to what a model is fitted to, for the workflow and `segment`."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -10,10 +10,12 @@ from swarmseg.core.raster import Raster, RasterInfo
 from swarmseg.core.sampling import Sample
 from swarmseg.model import features
 from swarmseg.model.features.scaling import PIXELS_TO_COMPRESS
-from swarmseg.model.training import Training, pool, sample_features
+from swarmseg.model.training import Stacked, Training, pool, sample_features
 
 if TYPE_CHECKING:
     from swarmseg.settings import Settings
+
+_LEARNED_WEIGHT = 0.5  # their deviation in clustering, where that of the other features is 1
 
 
 @dataclass(frozen=True)
@@ -50,9 +52,13 @@ def prepare(
     elif derived is not raster:
         sample = sample_features(raster, derived, title)
     fitted_to = sample.drawn(PIXELS_TO_COMPRESS) if settings.compress else sample
-    scaling = Training.of(fitted_to, raster.info, derived.info).fit_scaling(settings)
+    training = Training.of(fitted_to, raster.info, derived.info)
+    scaling = training.fit_scaling(settings)
     if settings.smoothing:
         scaling, [picked] = _with_smoothing(scaling, [raster], [sample.n_valid], settings)
+        sample = replace(sample, values=picked.stored, counts=None, smoothed=picked.smoothed)
+    if raster.tokens:
+        scaling, [picked] = _with_embedding(scaling, training, [raster], settings)
         sample = replace(sample, values=picked.stored, counts=None, smoothed=picked.smoothed)
     return Preparation(sample, None if derived is raster else derived.info, scaling)
 
@@ -60,15 +66,19 @@ def prepare(
 def prepare_shared(
     trainings: Iterable[Training],
     valid_pixels: Sequence[int],
-    rasters: Iterable[Raster],
+    rasters: Callable[[], Iterable[Raster]],
     settings: "Settings",
 ) -> tuple[Training, features.Scaling]:
     """One training set and one scaling for many images, which are looked at one at a time."""
     unsmoothed = (replace(each, smoothed=None) for each in trainings)
     training = pool(zip(unsmoothed, valid_pixels, strict=True), sum(valid_pixels))
     scaling = training.fit_scaling(settings)
+    images: Iterable[_Smoothed] = ()
     if settings.smoothing:
-        scaling, images = _with_smoothing(scaling, rasters, valid_pixels, settings)
+        scaling, images = _with_smoothing(scaling, rasters(), valid_pixels, settings)
+    if settings.embedding != "none":
+        scaling, images = _with_embedding(scaling, training, list(rasters()), settings)
+    if images:
         parts = (Training.of_stored(*image) for image in images)
         training = pool(zip(parts, valid_pixels, strict=True), sum(valid_pixels))
     return training, scaling
@@ -100,3 +110,23 @@ def _with_smoothing(
         stored, smoothed = smooth_picked(picked, reaches)
         parts.append(_Smoothed(stored, info, feature_info, smoothed))
     return replace(scaling, reach=None if reaches is None else reaches[0].tolist()), parts
+
+
+def _with_embedding(
+    scaling: features.Scaling, training: Training, rasters: Sequence[Raster], settings: "Settings"
+) -> tuple[features.Scaling, Iterator[_Smoothed]]:
+    """Add the learned features to a scaling, and sample each image again with them."""
+    from swarmseg.model.features.embedding import Embedding
+
+    scaled = scaling.transform(training.drawn(PIXELS_TO_COMPRESS).feature_values)
+    deviation = _LEARNED_WEIGHT * (np.sqrt(scaled.var(axis=1, dtype=float).sum()) or 1)
+    scaling = replace(scaling, embedding=Embedding.fit([x.tokens for x in rasters], deviation))
+
+    def sampled(raster: Raster) -> _Smoothed:
+        derived = features.derive(raster, settings)
+        own = raster if derived is raster else Stacked(raster, derived)
+        values = sample_features(own, scaling.apply(derived), "Sampling learned features").values
+        stored, smoothed = np.split(values, [own.info.n_bands])
+        return _Smoothed(stored, raster.info, derived.info, np.array([smoothed] * 2, np.float32))
+
+    return scaling, map(sampled, rasters)

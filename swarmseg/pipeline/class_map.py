@@ -128,6 +128,7 @@ class ClassMap:
 
     def read_from(self, raster: Raster) -> None:
         """Take the same pixels from elsewhere, as before a stored copy is deleted."""
+        raster = self.raster.tokens.attach(raster) if self.raster.tokens else raster
         self.raster, self.space = raster, self.model.space(raster, self.settings)
 
     def slice(self, index: int) -> "ClassMap":

@@ -72,7 +72,7 @@ def shared_fitter(
     training, scaling = prepare_shared(
         (described(image).training(image.info) for image in images),
         [image.n_valid for image in images],
-        (image.raster() for image in images),
+        lambda: (image.raster() for image in images),
         settings,
     )
     bands = reduce(Bands.widened, (image.bands for image in images))
@@ -133,7 +133,7 @@ def adjusted(model: Model, image: Decoded, settings: "Settings") -> tuple[Model,
             )
         return model, []
     adapt = model.settings.get("adapt", False) if settings.adapt is None else settings.adapt
-    if not (settings.applies_a_model or adapt):
+    if model.scaling.embedding or not (settings.applies_a_model or adapt):
         return model, []
     return adapting.apply_model(model, image.info, image.sample(), settings, adapt)
 

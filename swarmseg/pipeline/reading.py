@@ -1,7 +1,7 @@
 """Reading an image: one pass that samples it and, if it is slow to decode, stores its pixels."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -52,3 +52,18 @@ def decode(
         sample = sample_pixels(source, None, on_tile, title)
     bands = Bands.of(source.info, sample)
     return Decoded(name, source.info, bands, sample.n_valid, Held(raster), Held(sample))
+
+
+def embed(image: Decoded, embedding: str, folder: Path, keep: object = None) -> Decoded:
+    """Run the network of `embedding` over an image, whose raster then carries the tokens.
+
+    They are kept in `folder`, and `keep` lives as long as they do.
+    """
+    if embedding == "none":
+        return image
+    from swarmseg.model.features import tokens
+    from swarmseg.model.features.network import Network
+
+    raster, title = image.raster(), f"Embedding {image.name}".strip()
+    found = tokens.embed(raster, image.sample(), Network.find(embedding), folder, title)
+    return replace(image, raster=Held(replace(found, keep=keep).attach(raster)))

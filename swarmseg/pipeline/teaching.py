@@ -10,11 +10,13 @@ import numpy as np
 from swarmseg import __version__
 from swarmseg.core.errors import InputError, listed
 from swarmseg.core.limits import MAX_TAUGHT_CLASSES
-from swarmseg.core.raster import Raster
+from swarmseg.core.raster import Raster, RasterInfo
 from swarmseg.core.run import TAUGHT
+from swarmseg.core.tiles import Window
 from swarmseg.core.transitions import UNCHANGED, covers_of, transition_name
 from swarmseg.io.field_data import index_classes
 from swarmseg.kernels.compiling import clock
+from swarmseg.maps.areas import pixel_areas
 from swarmseg.maps.described import Described, features_at, spread_pixels
 from swarmseg.maps.legend.cover_colours import colours_for_names
 from swarmseg.model import features
@@ -37,6 +39,11 @@ if TYPE_CHECKING:
     from swarmseg.settings import Settings
 
 _PIXELS_FOR_WEIGHTS = 500
+_SHARP_SQUARE_METRES, _FEWEST_FOR_A_NETWORK = 4, 200  # a pixel's area, and pixels along a side
+_SUGGESTION = (
+    "In a sharp colour picture, `embedding=dinov2-small` often gives a much better map from the "
+    "same labels. It needs the extra `learned`."
+)
 
 
 class _Seen(NamedTuple):
@@ -106,6 +113,9 @@ def teach(teacher: Teacher, lessons: Lessons, seed: int) -> tuple[Fitted, np.nda
     check = Check.of(regression.left_out(groups), classes, groups, labels)
     suspects = seen.marks[np.unique(labels, return_index=True)[1][check.looks_wrong]]
     notes += check.notes(names, describe_places(suspects, lessons.images))
+
+    if not (scaling.embedding or fitter.settings.change) and _is_sharp(teacher.images[0].info):
+        notes.append(_SUGGESTION)
 
     def means(values: np.ndarray) -> np.ndarray:
         rows = [values[classes == index].mean(axis=0, dtype=float) for index in range(len(names))]
@@ -191,6 +201,15 @@ def _with_transitions(
     learnt = covers.context, covers.landmarks, covers.coefficients
     classifier = Transitions(centres, np.arange(len(pairs)) + 1, *learnt, axes)
     return classifier, [transition_name(names[before], names[after]) for before, after in pairs]
+
+
+def _is_sharp(info: RasterInfo) -> bool:
+    """A picture that does not give its scale may well be sharp."""
+    is_colour = info.kind == "colour" or (info.dtype == "uint8" and info.n_bands in (3, 4))
+    if not is_colour or info.volume or min(info.height, info.width) < _FEWEST_FOR_A_NETWORK:
+        return False
+    areas = pixel_areas(info.georeference, info.height, info.width)
+    return not areas or areas.read(Window(0, 0, 1, 1)).item() <= _SHARP_SQUARE_METRES
 
 
 def _losses(lessons: Lessons, used: np.ndarray, taught: np.ndarray) -> list[str]:

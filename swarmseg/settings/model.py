@@ -46,7 +46,7 @@ GROUPS = (
 _NAMES_FOR_CLUSTERS = {"k", "classes", "n_classes"}
 
 
-_PATHS = ("dataset", "results", "points", "truth", "model", "area")
+_PATHS = ("dataset", "results", "points", "truth", "model", "area", "embedding")
 # A user who sets one of these asks for a method, not for a land-cover map.
 _CHOOSE_A_METHOD = ("method", "scale", "fitness", "objective")
 _CLASSES_OF_CHANGE = 5  # unchanged ground, and four kinds
@@ -128,6 +128,12 @@ def check_settings(given: Mapping[str, Any]) -> Settings:
         raise SettingsError("With `method_titles`, `method` must name each method once.")
     if settings.adapt and not (settings.applies_a_model or settings.model == "shared"):
         raise SettingsError("`adapt` adjusts a saved model: give its path as `model`, or `shared`.")
+    if settings.embedding != "none" and (
+        settings.change
+        or settings.adapt
+        or {settings.noise, *variants.get("noise", ())} != {"none"}
+    ):
+        raise SettingsError("`embedding` goes with none of `change`, `adapt` and `noise`.")
     if not settings.truth and (scores := sorted(set(settings.metrics or ()) & set(TRUTH_SCORES))):
         raise SettingsError(f"The metric `{scores[0]}` needs reference labels: set `truth`.")
     parameters = methods.check_parameters(settings.method_names, parameters)

@@ -1,7 +1,9 @@
 """Settings that decide which pixels an image has."""
 
 import math
+import os
 import re
+from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field, field_validator
@@ -88,6 +90,25 @@ class Reading(Group):
 
     bias_field: bool = False
     """Even out uneven light or MRI bias, by a smooth field that is fitted to each image."""
+
+    embedding: str = "none"
+    """Add what a pretrained network sees to the features: `dinov2-small`, another model's name on
+    Hugging Face, or a folder. It needs the extra `learned`."""
+
+    @field_validator("embedding", mode="before")
+    @classmethod
+    def _check_embedding(cls, embedding: object) -> str:
+        """A folder becomes an absolute path, as jobs run in another."""
+        text, folder = str(embedding), Path(str(embedding)).expanduser()
+        if text.lower() != "none" and text and (folder.is_absolute() or os.path.isdir(folder)):  # noqa: PTH112 - pathlib raises on a long name
+            return str(folder.absolute())
+        if text.lower() in ("none", "dinov2-small"):
+            return text.lower()
+        if not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", text):
+            raise ValueError(
+                "it is `none`, `dinov2-small`, `owner/name` on Hugging Face or a folder"
+            )
+        return text
 
     @field_validator("bands")
     @classmethod

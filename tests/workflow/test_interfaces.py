@@ -137,6 +137,7 @@ BUNDLES = {
 ELSEWHERE = {
     "dataset": "every test here",
     "results": "every test here",
+    "embedding": "test_embedding.py",
     "method_titles": "tests/report/test_printed.py",
     "change": "test_change_maps.py",
     "seeds": "test_a_workflow_s_own_settings_take_effect",

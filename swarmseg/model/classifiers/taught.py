@@ -77,7 +77,10 @@ class Taught(Classifier):
         centres, classes = arrays["centres"], arrays["classes"].astype(int)
         context, (k, n_bands) = Context(arrays.get("reach"), arrays["weights"]), centres.shape
         n, n_features = len(arrays["landmarks"]), sum(context.block_sizes(n_bands))
-        shapes: dict[str, tuple] = {"classes": (k,), "reach": (n_bands,), "weights": (n_features,)}
+        shapes: dict[str, tuple] = {"classes": (k,), "weights": (n_features,)}
+        shapes |= {
+            "reach": (min(len(arrays.get("reach", ())), n_bands),)
+        }  # learned features have none
         shapes |= {"centres": (k, n_bands), **(own := cls._shapes(context, n, k, n_bands))}
         if (
             any(x.shape != shapes[key] or not np.isfinite(x).all() for key, x in arrays.items())

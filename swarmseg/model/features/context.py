@@ -1,6 +1,7 @@
 """What a taught model knows of a pixel: its values, its field, its texture and its surroundings.
 
 All are smoothed forms of the model's space. Each block of features has a set share in a distance.
+Learned features, which come last in the space and have no reach, are a block as they are.
 """
 
 import math
@@ -22,6 +23,7 @@ _SMOOTHEST = 0.02  # added to squared steps, so that a flat area has a logarithm
 # The relative deviations of the pixel, its small field, its large field and that one's texture,
 # and its surroundings and their texture.
 _WEIGHTS = (0.3, 1.0, 1.0, 0.4, 0.6, 0.3)
+_LEARNED_WEIGHT = 1.6  # times the deviation of all those together
 _DEVIATION = 0.8  # of all features together; a label's say falls by e over a distance of 1
 
 
@@ -43,13 +45,17 @@ class Context:
         return 0 if self.reach is None else 1 + sum(_FINE_GAPS) + sum(_COARSE_GAPS)
 
     def block_sizes(self, n_bands: int) -> list[int]:
-        return [n_bands] if self.reach is None else [n_bands] * 3 + [1, n_bands, 1]
+        if self.reach is None:
+            return [n_bands]
+        n = len(self.reach)
+        return [n, n_bands - n, n, n, 1, n, 1]  # the second is that of the learned features
 
     def weighted(self, sample: np.ndarray) -> "Context":
         """Set the weights by a (n_features, n) sample of features that have none yet."""
-        sizes = self.block_sizes(len(sample if self.reach is None else self.reach))
+        sizes = self.block_sizes(len(sample) - sum(self.block_sizes(0)))
         blocks = np.split(sample.var(axis=1, dtype=float), np.cumsum(sizes)[:-1])
-        shares = np.divide(_WEIGHTS[: len(sizes)], math.hypot(*_WEIGHTS[: len(sizes)]))
+        shares = np.insert(_WEIGHTS, 1, _LEARNED_WEIGHT * math.hypot(*_WEIGHTS))[: len(sizes)]
+        shares /= math.hypot(*shares[np.flatnonzero(sizes)])
         deviations = [math.sqrt(block.sum()) or 1.0 for block in blocks]
         return replace(self, weights=np.repeat(_DEVIATION * shares / deviations, sizes))
 
@@ -63,6 +69,7 @@ class Context:
         own = (info.in_units(own) if info.is_scaled else own).astype(np.float32, copy=False)
         blocks = [own[:, *part]]
         if self.reach is not None:
+            own = own[: len(self.reach)]
             # Roughness is smoothed along with the values, so it too stays inside its field.
             rough = np.concatenate([own, _roughness(own, valid, self.reach)])
             reach, whole = np.append(self.reach, _ACROSS_EDGES), Window(0, 0, *valid.shape).slices

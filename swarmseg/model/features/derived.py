@@ -21,7 +21,7 @@ class Derived(Raster):
     ) -> None:
         self.source, self.info, self.compute, self.halo = source, info, compute, halo
         self.grid, self.sequential = source.grid, source.sequential
-        self.random_access = source.random_access
+        self.random_access, self.tokens = source.random_access, source.tokens
 
     def read(self, window: Window) -> Tile:
         tiles = with_margin(self.source, window, self.halo)

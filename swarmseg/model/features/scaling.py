@@ -11,6 +11,7 @@ from swarmseg.core.sampling import draw_pixels
 from swarmseg.model.features.derived import Derived, Rescaled, with_float_bands
 
 if TYPE_CHECKING:
+    from swarmseg.model.features.embedding import Embedding
     from swarmseg.model.features.projected import Projection
     from swarmseg.settings import Settings
 
@@ -80,6 +81,7 @@ class Scaling:
     axes: list[list[float]] | None = None  # (n_components, n_bands), whitening included
     compression: Compression | None = None
     reach: list[float] | None = None  # of the smoothing, in each feature: see kernels/atrous.py
+    embedding: "Embedding | None" = None  # its features follow the others in `apply`
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -87,12 +89,20 @@ class Scaling:
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> "Scaling":
         stored = fields.get("compression")
+        if learned := fields.get("embedding"):
+            from swarmseg.model.features.embedding import Embedding
+
+            fields = fields | {"embedding": Embedding(**learned)}
         return replace(cls(**fields), compression=Compression(**stored) if stored else None)
+
+    @property
+    def n_features(self) -> int:
+        return len(self.axes or self.mean) + (len(self.embedding.axes) if self.embedding else 0)
 
     @property
     def invertible(self) -> bool:
         is_square = self.axes is None or len(self.axes) == len(self.mean)
-        return is_square and not (self.compression or self.reach)
+        return is_square and not (self.compression or self.reach or self.embedding)
 
     def transform(self, values: np.ndarray) -> np.ndarray:
         """Scale (n_bands, n) values. They have no neighbours, so nothing is smoothed."""
@@ -131,6 +141,8 @@ class Scaling:
 
     def apply(self, raster: Raster) -> Raster:
         """The raster whose units are those of the clustered space."""
+        if self.embedding:
+            return self.embedding.extend(replace(self, embedding=None).apply(raster), raster.tokens)
         if self.compression or self.reach:
             from swarmseg.model.features.projected import Projected
 

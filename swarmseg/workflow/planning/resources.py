@@ -12,6 +12,9 @@ _VALUES_FOR_A_THREAD = 2**24
 _MOST_THREADS_FOR_A_BATCH = 4  # small images spend much of their time in Python, under its lock
 # Far below what one core does, so that a slow file system does not end a job.
 _VALUES_IN_A_MINUTE = 2**28
+# For the network of `embedding`, which takes far longer than all else.
+_EMBEDDED_FOR_A_THREAD, _EMBEDDED_IN_A_MINUTE = 2**20, 2**21  # pixels
+_NETWORK_MB, _TOKEN_BYTES_FOR_A_PIXEL = 600, 6
 
 
 class Needs(NamedTuple):
@@ -37,6 +40,8 @@ def _useful_threads(plan: Plan, stage: str, name: str) -> int:
     job, images = plan.jobs[stage][name], _images(plan, stage, name)
     if stage == "optimise" and plan.settings["fitness"] == "summary":
         return _MOST_THREADS_FOR_A_BATCH
+    if (embedded := _n_embedded(plan, stage, images)) > _EMBEDDED_FOR_A_THREAD:
+        return math.ceil(embedded / _EMBEDDED_FOR_A_THREAD)
     if any(map(is_large, images)):
         return math.ceil(_n_values(images) / _VALUES_FOR_A_THREAD)
     return max(1, min(len(images) * max(len(job.runs), 1) * 2, _MOST_THREADS_FOR_A_BATCH))
@@ -62,7 +67,15 @@ def _needs(plan: Plan, stage: str, name: str, threads: int) -> tuple[float, floa
         disk = sum(map(cache_bytes, images))
     else:
         disk = 2 * n_runs * sum(image.pixels for image in images) if stage == "refine" else 0
-    return memory, disk / 1e6, minutes
+    embedded = _n_embedded(plan, stage, images)
+    memory += _NETWORK_MB * (plan.settings["embedding"] != "none")
+    disk += embedded * _TOKEN_BYTES_FOR_A_PIXEL
+    return memory, disk / 1e6, minutes + embedded / _EMBEDDED_IN_A_MINUTE / threads
+
+
+def _n_embedded(plan: Plan, stage: str, images: list[Image]) -> int:
+    is_embedding = stage == "preprocess" and plan.settings["embedding"] != "none"
+    return sum(image.pixels for image in images) if is_embedding else 0
 
 
 def _n_values(images: list[Image]) -> int:

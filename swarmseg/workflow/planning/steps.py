@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from swarmseg.core.run import variant_label
+from swarmseg.model.features.network import Network
 from swarmseg.settings.extent import Extent, Presenting
 from swarmseg.settings.features import Features
 from swarmseg.settings.fields import Group
@@ -27,6 +28,7 @@ _CHAIN: dict[str, type[Group]] = {
     "score": Scoring,
 }
 _SHARES_THE_KEY_OF = {
+    "embed": "decode",
     "fit": "name",
     "publish": "label",
     "polygons": "label",
@@ -45,6 +47,8 @@ def plan_steps(
     seen: dict[str, Any] = {"tile": settings["tile"]}
     for name, group in _CHAIN.items():
         own = {field: settings[field] for field in group.model_fields}
+        if name == "decode" and own["embedding"] != "none":
+            key = digest(key, Network.find(own["embedding"]).weights)
         if name == "search":
             own |= {"applies_a_model": bool(saved_model), "adapt": settings["adapt"]}
             key = digest(key, saved_model)

@@ -1,5 +1,6 @@
 """What earlier steps left in the cache, in the form that the pipeline takes."""
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from zipfile import BadZipFile
@@ -12,13 +13,29 @@ from swarmseg.io.store import Chunking, StoredRaster
 from swarmseg.io.store.overview import Overview
 from swarmseg.model.bands import Bands
 from swarmseg.model.preparation import Preparation
-from swarmseg.pipeline.reading import Decoded, decode
+from swarmseg.pipeline.reading import Decoded, decode, embed
 from swarmseg.workflow.stages.work import Work
 
-STORE, SAMPLE = "image.zarr", "sample.npz"
+STORE, SAMPLE, TOKENS = "image.zarr", "sample.npz", "tokens"
 
 
 def decoded(work: Work, image: str) -> Decoded:
+    """With `embedding`, its raster carries the tokens."""
+    plain = without_tokens(work, image)
+    if work.plan.settings["embedding"] == "none":
+        return plain
+    from swarmseg.model.features.tokens import Tokens
+
+    stored, folder = work.result("embed", image), work.layout.pixels(image) / TOKENS
+
+    def raster() -> Raster:
+        pixels = plain.raster()
+        return Tokens.from_json(stored, pixels, folder).attach(pixels)
+
+    return replace(plain, raster=raster)
+
+
+def without_tokens(work: Work, image: str) -> Decoded:
     stored, folder = work.result("decode", image), work.layout.pixels(image)
     info = RasterInfo.from_json(stored["info"])
 
@@ -36,7 +53,8 @@ def decoded_even_if_freed(work: Work, image: str) -> Decoded:
     """After `swarmseg clean`, this samples the image again and reads it where it lies."""
     if (work.layout.pixels(image) / SAMPLE).exists():
         return decoded(work, image)
-    return decode(image, open_source(work, image))
+    again, folder = decode(image, open_source(work, image)), work.layout.pixels(image) / TOKENS
+    return embed(again, work.plan.settings["embedding"], folder)
 
 
 def described(work: Work, run: Run, image: Decoded) -> Preparation:

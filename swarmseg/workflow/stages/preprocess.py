@@ -1,4 +1,4 @@
-"""Decode an image once into Zarr, sample it, and work out its scaling."""
+"""Decode an image once into Zarr, sample it, run any network over it, and work out its scaling."""
 
 from dataclasses import asdict, replace
 from functools import cache, partial
@@ -7,13 +7,15 @@ from swarmseg.core.errors import EmptyImageError, InputError
 from swarmseg.core.run import Run
 from swarmseg.io.store import StoredRaster
 from swarmseg.pipeline.fitting import describe
-from swarmseg.pipeline.reading import decode
+from swarmseg.pipeline.reading import decode, embed
 from swarmseg.workflow.stages import cached
 from swarmseg.workflow.stages.work import Done, Work
 
 
 def preprocess(work: Work, image: str, _run: None) -> None:
     work.step("decode", image, None, partial(_decode, work, image))
+    if work.plan.settings["embedding"] != "none":
+        work.step("embed", image, None, partial(_embed, work, image))
     if not work.plan.applies_a_model:
         for run, *_ in work.plan.sharing("describe").values():
             work.step("describe", image, run, partial(_describe, work, image, run))
@@ -38,6 +40,14 @@ def _decode(work: Work, name: str) -> Done:
         "chunking": raster.chunking if isinstance(raster, StoredRaster) else None,
     }
     return Done(result, [store, sample])
+
+
+def _embed(work: Work, name: str) -> Done:
+    image, folder = cached.without_tokens(work, name), work.layout.pixels(name) / cached.TOKENS
+    tokens = embed(image, work.settings("embed").embedding, folder).raster().tokens
+    for outdated in {path.name for path in folder.iterdir()} - set(tokens.files):
+        (folder / outdated).unlink()
+    return Done(tokens.to_json(), [folder])
 
 
 def _describe(work: Work, name: str, run: Run) -> Done:

@@ -70,6 +70,8 @@ class ShownMap:
     def memberships(self, row: int, column: int) -> list[float] | None:
         if not self.mapped:
             return None
+        if self.mapped.model.scaling.embedding and not self.image.raster().tokens:
+            return None  # `swarmseg clean` has freed them
         fuzziness = self.mapped.settings.fuzziness
         return self._classified.memberships(Window(row, column, 1, 1), fuzziness).ravel().tolist()
 

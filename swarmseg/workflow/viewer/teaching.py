@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from swarmseg.core.errors import InputError
+from swarmseg.core.raster import Raster
 from swarmseg.core.run import TAUGHT, Run
 from swarmseg.core.tiles import Window
 from swarmseg.io.vector_files import files_of
@@ -136,7 +137,9 @@ class Teaching:
             model.bands.require(self._decoded(image).bands, settings.colour_space)
         step = rows.step if info.slice_height * info.width > _QUICKLY_LABELLED else 1
         index, top = divmod(rows.start, info.slice_height)
-        thinned = Thinned(pixels, index, step)
+        thinned: Raster = Thinned(pixels, index, step)
+        if model.scaling.embedding:
+            thinned = self._decoded(image).raster().tokens.attach(thinned, step)
         height, width = ((each[-1] - each[0]) // step + 1 for each in picks)
         window = Window(top // step, columns.start // step, height, width)
         shares = Classified(model.space(thinned, settings), model.classifier).memberships(window, 2)
