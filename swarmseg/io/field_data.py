@@ -36,6 +36,7 @@ class FieldData:
     names: list[str]  # of the classes, each once
     classes: np.ndarray  # (n,) indices into `names`
     notes: list[str]
+    passed_over: float = 0  # the share of entries without a class, up to the last that has one
 
 
 @dataclass(frozen=True)
@@ -97,7 +98,10 @@ def read_field_data(path: str | Path, class_field: str) -> FieldData:
         for what, has in (("class", has_class), ("place", has_place))
         if not has.all()
     ]
-    return FieldData(subset(shapes, kept), *index_classes(cells[kept]), notes)
+    # A sample's `id` is a random order, so it may be given up at any point, and sorted at will.
+    ids = [whole_number(cell) or n for n, cell in enumerate(optional_column(shapes, "id"), 1)]
+    passed_over = 1 - has_class[np.less_equal(ids, np.take(ids, kept).max())].mean()
+    return FieldData(subset(shapes, kept), *index_classes(cells[kept]), notes, passed_over)
 
 
 def index_classes(cells: Collection[str]) -> tuple[list[str], np.ndarray]:

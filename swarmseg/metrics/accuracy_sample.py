@@ -113,12 +113,18 @@ def _allocate_by_kind(pixels: np.ndarray, is_change: np.ndarray, size: int | Non
     """
     size = _DEFAULT_SIZE if size is None else size
     if len({*is_change}) < 2 or size < 2 * _FEWEST * len(pixels):
-        return allocate(pixels, size)
+        return allocate(pixels, size, _equal_part(pixels, size))
     counts = np.zeros(len(pixels), int)
     wanted = np.clip(_FOR_A_RARE_CLASS * is_change.sum(), size // 4, size // 2)
     counts[is_change] = allocate(pixels[is_change], int(wanted))
     counts[~is_change] = allocate(pixels[~is_change], size - counts.sum(), equally=0.1)
     return counts
+
+
+def _equal_part(pixels: np.ndarray, size: int) -> float:
+    """Return half, or the larger part that gives the rarest class enough, if any does."""
+    shares = pixels.min() / pixels.sum(), 1 / len(pixels)
+    return max(0.5, float(np.interp(_FOR_A_RARE_CLASS / max(size, 1), shares, [0, 1], right=0)))
 
 
 def allocate(pixels: np.ndarray, size: int, equally: float = 0.5) -> np.ndarray:

@@ -97,7 +97,8 @@ def count_sites(
     ground = _ground(whole_map)
     is_beyond = (ground < points[:, :2].min(axis=0)) | (ground > points[:, :2].max(axis=0))
     beyond_extent = _beyond_extent(ground, columns.get("extent", []), info)
-    design = Design(strata, is_beyond.any(axis=1).sum() / max(len(ground), 1), beyond_extent)
+    beyond_points = is_beyond.any(axis=1).sum() / max(len(ground), 1)
+    design = Design(strata, beyond_points, beyond_extent, data.passed_over > 0.5)
     return Counts("points", names, confusion, None, notes, points, design)
 
 

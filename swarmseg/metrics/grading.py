@@ -157,6 +157,11 @@ def _assessment(
 
 
 def _caveats(sample: StratifiedSample | None, design: Design) -> list[str]:
+    if design.is_mostly_blank:
+        return [
+            "Most of the reference's points were passed over, so the rest are no random sample, "
+            "and no area is estimated. Fill them in by rising `id`, and stop where you like."
+        ]
     if sample is None:
         return [
             "The reference's points are no sample of the whole of this map, so no area is "

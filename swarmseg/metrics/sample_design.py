@@ -27,6 +27,7 @@ class Design(NamedTuple):
     strata: Strata | None = None  # without them, the strata are taken to be the map's classes
     beyond_points: float = 0  # the share of the map that lies outside the points' bounds
     beyond_extent: float = 0  # and outside those of the map that was sampled
+    is_mostly_blank: bool = False  # then someone's choice, and not chance, picked the points
 
 
 def as_sample(
@@ -41,6 +42,8 @@ def as_sample(
 
     `points` and `confusion` are those of `Counts`. The other arrays go by the map's classes.
     """
+    if design.is_mostly_blank:
+        return None
     strata = design.strata
     sizes = hectares if hectares.any() and (not strata or strata.in_hectares) else pixels
     if strata is None or _are_its_classes(strata, points[:, 3], sizes):

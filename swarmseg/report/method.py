@@ -39,10 +39,10 @@ _CLEANING = {
 _REFINEMENTS = {
     "kmeans": "K-means",
     "fcm": "fuzzy C-means (m = {fuzziness})",
-    "mixture": "a Gaussian mixture",
+    "mixture": "a mixture of Student's t distributions",
 }
 _OFF: tuple[Any, ...] = (None, 0, [], "none", "stored")
-_CLOUDS = re.compile(r"masked as cloud or shadow, by (.+?)\. ")
+_CLOUDS = re.compile(r"masked as cloud(?:, haze)? or shadow, by (.+?)\. ")
 
 
 def settings_as_used(records: Sequence[MapRecord], given: Mapping[str, Any]) -> dict[str, str]:

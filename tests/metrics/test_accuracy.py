@@ -169,6 +169,19 @@ def test_a_sample_keeps_its_weights_after_classes_are_merged(tmp_path):
     assert column(merged.truth, "estimated_ha") == pytest.approx([12, 8, 4])
 
 
+@pytest.mark.parametrize(("answered", "is_sample"), [(slice(40), True), (slice(0, 120, 3), False)])
+def test_a_sample_may_be_given_up_but_not_picked_from(tmp_path, answered, is_sample):
+    path, rows = draw(tmp_path, 120)
+    rows = [row if row in rows[answered] else row | {"mapped": ""} for row in rows]
+    fill_in(path, sorted(rows, key=lambda row: row["mapped"], reverse=True))
+    assert (graded(path).truth["kind"] == "sample") == is_sample
+
+
+def test_a_rare_class_gets_fifty_points_if_the_size_allows(tmp_path):
+    labels = np.tile(np.repeat(np.uint8([1, 2, 3]), [2, 40, 58]), (40, 1))
+    assert [row["stratum"] for row in draw(tmp_path, 200, labels)[1]].count("1") == 50
+
+
 def test_no_class_gets_more_points_than_it_has_pixels():
     assert allocate(np.array([1, 5, 1000]), 100).tolist() == [1, 5, 94]
     assert allocate(np.array([3, 4]), 100).tolist() == [3, 4]

@@ -41,7 +41,7 @@ def test_a_map_under_a_preset_lists_the_values_that_were_used(report, pixels):
         "masked by SCL. Of the pixels, 25.0% were masked",
         "cut to park.gpkg, compressed",
         "at most 8 principal components (whitening 0.7)",
-        "3 classes by memetic (seed 0), and refined by a Gaussian mixture.",
+        "3 classes by memetic (seed 0), and refined by a mixture of Student's t distributions.",
         "Accuracy came from 40 points.",
     ):
         assert words in method_of(page)

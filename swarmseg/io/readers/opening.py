@@ -22,7 +22,8 @@ from swarmseg.io.readers.finding.extent import check_some_inside, is_mask, with_
 from swarmseg.io.readers.finding.inputs import find_inputs
 from swarmseg.io.readers.finding.listing import Found, images_in
 from swarmseg.io.readers.finding.vrt_sources import named_files
-from swarmseg.io.readers.formats.arrays import in_memory
+from swarmseg.io.readers.formats import npy
+from swarmseg.io.readers.formats.arrays import ArrayDecoder, in_memory
 from swarmseg.io.readers.formats.stacks import SliceBySlice, volume_header
 from swarmseg.io.readers.grids import scene_bands, stacking
 from swarmseg.io.readers.grids.cropping import Cropped, cut_like
@@ -318,7 +319,13 @@ def _reference_volume(images: list[Source], page: str, image: RasterInfo | Heade
     depth = image.volume.depth
     size = image.width, image.height // depth, depth
     source = next((one for one in images if one.name.endswith(f"#{page}")), images[0])
-    if formats.identify(source.path).module == "nifti":
+    module = formats.identify(source.path).module
+    if module == "npy" and len((array := npy.mapped(source.path)).shape) == 3:
+        axes = "XYZ" if image.volume.layout.get("n_axes") else "ZYX"  # as `as_stored` gives them
+        open_plane = partial(ArrayDecoder, array, array.shape, array.dtype, axes)
+        volume = replace(image.volume, depth=array.shape[axes.index("Z")])
+        decoder: Decoder = SliceBySlice(open_plane, volume_header(open_plane(0).header, volume))
+    elif module == "nifti":
         from swarmseg.io.readers.formats import nifti
 
         decoder = nifti.open_on_grid(source.path, image.volume, size)

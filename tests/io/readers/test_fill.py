@@ -47,9 +47,16 @@ def test_a_flat_margin_is_fill_and_the_same_value_inside_is_data(tmp_path, margi
     path = write(tmp_path / "a.tif", covers(value, margin | LAKE)[-n_bands:])
     raster = open_file(path, tile=17)
     np.testing.assert_array_equal(whole(raster).valid, ~margin)
-    assert any(f"flat margin all around the data: {value}." in note for note in raster.info.notes)
+    assert any(f"flat margin of the data: {value}." in note for note in raster.info.notes)
     assert read(path, keep_fill=True).valid.all()
     assert read(path, nodata="none").valid.all()
+
+
+@pytest.mark.parametrize("margin", [COLUMNS > 60 + 0.21 * ROWS, ROWS < 9, ROWS + COLUMNS < 30])
+def test_zeros_beside_a_swath_are_fill_in_a_single_band(tmp_path, margin):
+    path = write(tmp_path / "a.tif", covers(0, margin)[-1])
+    np.testing.assert_array_equal(read(path, tile=17).valid, ~margin)
+    assert read(path, keep_fill=True, nodata="none").valid.all()
 
 
 def test_a_margin_is_traced_through_the_windows_of_a_large_scene(tmp_path):
@@ -73,11 +80,20 @@ def test_a_file_that_states_its_nodata_has_no_other_margin(tmp_path):
         covers(65535, (ROWS < 48) & (COLUMNS < 48)),
         covers(65535, COVERS == 1),
         covers(120, (ROWS < 20) | (COLUMNS < 20)),
+        covers(0, 20 + 6 * np.sin(ROWS / 7) > COLUMNS)[-1],
         np.uint8(np.where(FRAME, 1, COVERS)),
         np.uint16(LAKE * 500 + np.random.default_rng(1).normal(-8, 9, LAKE.shape).clip(0))
         * ~((ROWS % 95 == 0) & (COLUMNS % 95 == 0)),
     ],
-    ids=["zeros", "saturated corner", "saturated fields", "coast", "codes", "clipped noise"],
+    ids=[
+        "zeros",
+        "saturated corner",
+        "saturated fields",
+        "coast",
+        "bays",
+        "codes",
+        "clipped noise",
+    ],
 )
 def test_flat_ground_is_data(tmp_path, pixels):
     assert read(write(tmp_path / "a.tif", pixels)).valid.all()

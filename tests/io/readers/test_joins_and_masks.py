@@ -190,6 +190,9 @@ def test_a_volume_takes_a_mask_that_is_stored_the_other_way_round(tmp_path):
     scan = write_nifti(tmp_path / "t1.nii", voxels)
     labels = segment(scan, area=tmp_path / "mask.nii.gz", clusters=3).labels
     np.testing.assert_array_equal(labels.T, classes * inside)
+    result = segment(scan, area=inside.T, truth=labels, clusters=3)
+    np.testing.assert_array_equal(result.labels, labels)
+    assert result.scores["accuracy"] == 1
 
 
 class Frame:

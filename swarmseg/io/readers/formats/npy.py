@@ -15,10 +15,13 @@ def list_parts(path: str) -> list[Part]:
 
 
 def open_part(path: str, key: str, band_axis: BandAxis) -> Decoder:
-    array = np.load(path, mmap_mode="r")
-    is_fortran = np.isfortran(array)
-    mapped = Mapped(path, array.dtype, array.offset, array.shape, "F" if is_fortran else "C")
-    decoder = unnamed(mapped, array.shape, array.dtype, band_axis, int(key or 0))
+    array = mapped(path)
+    decoder = unnamed(array, array.shape, array.dtype, band_axis, int(key or 0))
     header = decoder.header
-    header.block = (header.height, 1) if is_fortran else (1, header.width)
+    header.block = (header.height, 1) if array.order == "F" else (1, header.width)
     return decoder
+
+
+def mapped(path: str) -> Mapped:
+    array = np.load(path, mmap_mode="r")
+    return Mapped(path, array.dtype, array.offset, array.shape, "F" if np.isfortran(array) else "C")

@@ -1,4 +1,4 @@
-"""A margin of one value all around the data, such as the air outside a stripped brain.
+"""A margin of one value, such as the air around a stripped brain or the ground beside a swath.
 
 A pixel is in the margin if only that value lies between it and the edge, along its row or its
 column. The same value further inside is data.
@@ -17,6 +17,7 @@ from swarmseg.io.readers.decoder import Decoded, Decoder, Header
 FEWEST_LEVELS = 16  # of measurements; fewer are codes or a drawing
 # Along a slice's edge, in all or for each pixel. Noise that is clipped to one value has more.
 _FEW_BREAKS, _FEW_BREAKS_A_PIXEL = 16, 0.01
+_FEWEST_BESIDE_A_SWATH, _MOST_RAGGED = 32, 0.02  # the margin's pixels, and their share in its dents
 
 
 class InsideMargin(Decoder):
@@ -31,9 +32,11 @@ class InsideMargin(Decoder):
         self._across = np.full((2, depth, height), header.width, np.int32)
         self._down = np.full((2, depth, header.width), height, np.int32)
         self._levels: set[float] = set()
+        self._n_data = 0
         scan = partial(_scan, decoder, bands, value)
         scans = map(scan, grid) if header.sequential else map_local(scan, grid)
         for window, (is_data, levels) in zip(grid, scans, strict=True):
+            self._n_data += np.count_nonzero(is_data)
             if len(self._levels) <= FEWEST_LEVELS:
                 self._levels.update(levels)
             for index, piece, part in self._slices(window, is_data):
@@ -47,7 +50,25 @@ class InsideMargin(Decoder):
         edge = np.concatenate([*self._across, *self._down], axis=1) > 0
         few = max(_FEW_BREAKS, _FEW_BREAKS_A_PIXEL * edge.shape[1])
         is_whole = np.diff(edge).sum(axis=1).mean() <= few
-        return bool(edge.mean() > 0.5 and is_whole and len(self._levels) > FEWEST_LEVELS)
+        has_corners = self._across[:, 0, [0, -1]].all()
+        is_around = has_corners and edge.mean() > 0.5
+        return bool(is_around and is_whole and len(self._levels) > FEWEST_LEVELS)
+
+    @property
+    def borders_a_swath(self) -> bool:
+        """Whether measurements fill a convex shape, as they do not along a coast or a forest."""
+        import shapely
+
+        header, (left, right) = self.header, self._across[:, 0]
+        n_flat = header.height * header.width - self._n_data
+        if len(self._levels) <= FEWEST_LEVELS or n_flat < _FEWEST_BESIDE_A_SWATH:
+            return False
+        rows = np.flatnonzero(left < header.width)
+        ends = np.r_[np.c_[left[rows], rows], np.c_[header.width - 1 - right[rows], rows]]
+        hull = shapely.multipoints(ends).convex_hull
+        steps = np.diff(shapely.get_coordinates(hull), axis=0).astype(int)
+        n_in_hull = hull.area + np.gcd(*steps.T).sum() / 2 + 1  # by Pick's theorem
+        return bool(n_in_hull - self._n_data <= _MOST_RAGGED * n_flat)
 
     def read(self, window: Window, bands: list[int]) -> Decoded:
         return self._masked(window, *self._decoder.read(window, bands))
@@ -73,10 +94,16 @@ class InsideMargin(Decoder):
 
 
 def corner_value(decoder: Decoder, bands: list[int]) -> np.ndarray | None:
-    """Return the value, as (n_bands, 1, 1), that the first slice has in all four corners."""
+    """Return the value, as (n_bands, 1, 1), that the first slice has in all four corners.
+
+    In a single band, 0 in one corner is enough.
+    """
     header = decoder.header
     ends = (0, _slice_height(header) - 1), (0, header.width - 1)
     values = (decoder.read(Window(y, x, 1, 1), bands).pixels for y in ends[0] for x in ends[1])
+    if len(bands) == 1:
+        corners = list(values)
+        values = (value for value in corners if all(corners) or not value)
     first = next(values)
     return first if all(np.array_equal(first, value) for value in values) else None
 

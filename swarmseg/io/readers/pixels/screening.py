@@ -100,14 +100,16 @@ def _hide_margin(source: ValidPixels, notes: list[str]) -> bool:
             return False
         grid = choose_grid(source.header, len(bands), None)
         inside = InsideMargin(source.decoder, bands, value, grid)
-    if inside.surrounds_data:
+    may_be_a_swath = len(bands) == 1 and not (value.any() or source.header.volume)
+    is_margin = inside.surrounds_data or (may_be_a_swath and inside.borders_a_swath)
+    if is_margin:
         source.read_from(inside)
         stored = listed([f"{one:g}" for one in dict.fromkeys(value.ravel().tolist())])
         notes.append(
-            f"Taken as fill, being a flat margin all around the data: {stored}. "
+            f"Taken as fill, being a flat margin of the data: {stored}. "
             "`keep_fill=true` keeps it as data."
         )
-    return inside.surrounds_data
+    return is_margin
 
 
 def _find_fill(
