@@ -94,8 +94,8 @@ def _as_files(given: dict[str, Any], folder: Path) -> dict[str, Any]:
         model.save(files.setdefault("model", folder / MODEL))
     for key in ("points", "truth"):
         value: Any = given.get(key)
-        if hasattr(value, "to_file"):  # GeoPandas
-            value.to_file(files.setdefault(key, folder / f"{key}.gpkg"))
+        if hasattr(value, "to_file"):  # GeoPandas, whose own column `fid` need be no key
+            value.to_file(files.setdefault(key, folder / f"{key}.gpkg"), FID="swarmseg_fid")
         elif hasattr(value, "to_csv"):
             value.to_csv(files.setdefault(key, folder / f"{key}.csv"), index=False)
         elif hasattr(value, "__array__"):

@@ -204,8 +204,11 @@ def _pairs_by_name(
         return None
     rows = {label.casefold(): row for row, label in enumerate(labels)}
     pairs = np.full(n_classes, -1)
+    # A map that was taught numbers keeps them when some of its classes are given names.
+    has_own_numbers = any(name == str(number) for number, name in named.items())
     for each in classes:
-        pairs[each["number"] - 1] = rows.get(each["name"].casefold(), -1)
+        by_number = rows.get(str(each["number"]), -1) if has_own_numbers else -1
+        pairs[each["number"] - 1] = rows.get(each["name"].casefold(), by_number)
     if pairs.max() >= 0:
         if lacking := [label for row, label in enumerate(labels) if row not in pairs]:
             notes.append(

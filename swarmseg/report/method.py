@@ -41,6 +41,10 @@ _REFINEMENTS = {
     "fcm": "fuzzy C-means (m = {fuzziness})",
     "mixture": "a mixture of Student's t distributions",
 }
+_ONLY_FOR_CLUSTERS = {
+    *("clusters", "method", "method_titles", "seeds", "objective", "tsallis_q", "refinement"),
+    *("budget", "fitness", "fuzziness", "init"),
+}
 _OFF: tuple[Any, ...] = (None, 0, [], "none", "stored")
 _CLOUDS = re.compile(r"masked as cloud(?:, haze)? or shadow, by (.+?)\. ")
 
@@ -58,7 +62,8 @@ def settings_as_used(records: Sequence[MapRecord], given: Mapping[str, Any]) -> 
     used = {key: setting(value) for key, value in given.items() if key != "parameters"}
     for key in dict.fromkeys(key for each in own for key in each):
         used[key] = " or ".join(dict.fromkeys(setting(each[key]) for each in own if key in each))
-    return used
+    unused = _ONLY_FOR_CLUSTERS if given.get("points") else set()
+    return {key: text for key, text in used.items() if key not in unused}
 
 
 def method_paragraphs(records: Sequence[MapRecord], given: Mapping[str, Any]) -> list[str]:
@@ -114,11 +119,11 @@ def _fitting(maps: Sequence[MapRecord], used: dict[str, str], given: Mapping[str
     if files := [PurePath(path).name for path in given.get("points") or []]:
         names = (each["name"] for one in maps if "after" in one for each in one["classes"])
         gate = " Covers could differ only where reweighted MAD (Nielsen, 2007) showed a change."
+        gate *= any(map(is_transition, names))
+        context = ", field, texture and surroundings" * (used.get("smoothing") != "0")
         return (
-            "Pixels were classified by kernel ridge regression on their values, field, texture "
-            f"and surroundings, trained on the labels in {listed(files)}."
-            + gate
-            * any(map(is_transition, names))
+            f"Pixels were classified by kernel ridge regression on their values{context}, "
+            f"trained on the labels in {listed(files)}.{gate}"
         )
     if "refinement" not in used:  # nothing was clustered
         return ""

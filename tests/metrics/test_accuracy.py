@@ -130,6 +130,11 @@ def test_a_raster_with_unlabelled_ground_gives_the_plain_counts_of_scikit_learn(
         assert column(record, name) == pytest.approx(expected)
 
 
+def test_a_taught_number_still_counts_after_its_class_is_given_a_name(tmp_path):
+    np.save(tmp_path / "truth.npy", LABELS)
+    assert graded(tmp_path / "truth.npy", ["1", "forest", "3"]).scores["accuracy"] == 1
+
+
 def test_a_merged_class_has_no_row():
     evaluation = graded(None, ["water", "", "land"], np.where(LABELS == 2, 3, LABELS))
     assert [(row["number"], row["pixels"]) for row in evaluation.classes] == [(1, 400), (3, 2000)]

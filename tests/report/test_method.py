@@ -29,7 +29,7 @@ def pixels():
 
 def test_a_map_under_a_preset_lists_the_values_that_were_used(report, pixels):
     used = used_by(pixels, preset="landcover", clusters=3)
-    notes = ["25.0 % of it is masked as cloud or shadow, by SCL. `mask_clouds=false` keeps it."]
+    notes = ["25 % of it is masked as cloud, haze or shadow, by SCL. `mask_clouds=false` keeps it."]
     reference = truth() | {"assessment": "Accuracy came from 40 points."}
     made = record(settings=used, notes=notes, valid_pixels=768, truth=reference)
     page = report([made], smoothing=0.0, components=0, scale="auto", area="/home/me/park.gpkg")
@@ -45,6 +45,17 @@ def test_a_map_under_a_preset_lists_the_values_that_were_used(report, pixels):
         "Accuracy came from 40 points.",
     ):
         assert words in method_of(page)
+
+
+@pytest.mark.parametrize("smoothing", [0, 1])
+def test_a_map_from_labels_is_not_described_as_clustered(report, pixels, smoothing):
+    points = {"row": [1, 20], "column": [1, 20], "class": ["a", "b"]}
+    used = used_by(pixels, points=points, smoothing=smoothing, merge=10)
+    page = report([record(settings=used)], points=["/home/me/a.csv"], clusters=[8], merge=10)
+    assert ("texture and surroundings" in method_of(page)) == bool(smoothing)
+    assert "merging" not in method_of(page)
+    assert "<dt>clusters</dt>" not in page
+    assert "<dt>refinement</dt>" not in page
 
 
 def test_what_is_normal_for_the_photo_preset_is_no_warning(report, pixels):

@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from uuid import uuid4
 
+from swarmseg import __version__
+from swarmseg.core.errors import RunError
 from swarmseg.core.files import read_json, write_json
 from swarmseg.core.layout import Layout
 from swarmseg.core.run import FITTED_MODELS, Run, file_name
@@ -73,6 +75,7 @@ class Plan:
     is_fused: bool = False  # a refine job includes the work that only it waits for
     ends_at_a_target: bool = False  # whose job discards what the run has outdated
     id: str = field(default_factory=lambda: uuid4().hex)  # a job refuses any plan but its own
+    version: str = __version__
 
     @property
     def applies_a_model(self) -> bool:
@@ -154,6 +157,11 @@ class Plan:
     @classmethod
     def load(cls, layout: Layout, path: Path | None = None) -> "Plan":
         plan = read_json(path or layout.plan)
+        if plan.get("version") != __version__:
+            raise RunError(
+                f"The results in {layout.root} are from another version of swarmseg. "
+                "Give the command that made them again."
+            )
         plan["steps"] = _steps(plan["steps"])
         for recipes in plan["recipes"].values():
             recipes[:] = [Recipe(_steps(steps), *others) for steps, *others in recipes]

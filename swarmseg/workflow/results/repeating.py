@@ -12,6 +12,7 @@ from typing import Any
 
 import yaml
 
+from swarmseg.core.errors import RunError
 from swarmseg.core.files import replacing
 from swarmseg.core.layout import REPORT, Layout
 from swarmseg.workflow.results.plan import Plan
@@ -35,7 +36,7 @@ def last_given(layout: Layout) -> dict[str, Any]:
 def earlier_plans(layout: Layout) -> Iterator[Plan]:
     """Yield the last plan of each dataset that was mapped into this folder, the oldest first."""
     for path in sorted((layout.cache / _PLANS).glob("[!.]*"), key=lambda x: x.stat().st_mtime_ns):
-        with suppress(KeyError, TypeError, ValueError):  # it is from another version
+        with suppress(RunError):  # it is from another version
             yield Plan.load(layout, path)
 
 

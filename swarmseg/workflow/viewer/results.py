@@ -169,13 +169,7 @@ class Results:
 
     def _load_plan(self, _version: str) -> tuple[Work, dict[str, tuple[str, Work]]]:
         """Return the last command's work and, by id, each image with the work that mapped it."""
-        try:
-            plan = Plan.load(self.layout)
-        except (KeyError, TypeError, ValueError):
-            raise RunError(
-                f"The results in {self.layout.root} are from another version of swarmseg. "
-                "Give the command that made them again."
-            ) from None
+        plan = Plan.load(self.layout)
         works = [Work(each, self.layout) for each in (*earlier_plans(self.layout), plan)]
         named = {name: work for work in works for name in work.plan.images}
         last_first = sorted(named.items(), key=lambda item: item[1] is not works[-1])
