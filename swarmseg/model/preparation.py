@@ -15,7 +15,9 @@ from swarmseg.model.training import Stacked, Training, pool, sample_features
 if TYPE_CHECKING:
     from swarmseg.settings import Settings
 
-_LEARNED_WEIGHT = 0.5  # their deviation in clustering, where that of the other features is 1
+# The number of learned components, their whitening, and their deviation where the others' is 1.
+# With eight bands, those for clusters are as many features as a mixture takes.
+_FOR_CLUSTERS, FOR_LABELS = (24, 0.0, 0.5), (48, 0.4, 2.2)
 
 
 @dataclass(frozen=True)
@@ -112,15 +114,27 @@ def _with_smoothing(
     return replace(scaling, reach=None if reaches is None else reaches[0].tolist()), parts
 
 
+def add_embedding(
+    scaling: features.Scaling,
+    training: Training,
+    rasters: Iterable[Raster],
+    recipe: tuple[int, float, float],
+) -> features.Scaling:
+    """Return the scaling with a new projection of these images' tokens."""
+    from swarmseg.model.features.embedding import Embedding
+
+    n, whitening, weight = recipe
+    scaled = scaling.transform(training.drawn(PIXELS_TO_COMPRESS).feature_values)
+    deviation = weight * (np.sqrt(scaled.var(axis=1, dtype=float).sum()) or 1)
+    tokens = [raster.tokens for raster in rasters]
+    return replace(scaling, embedding=Embedding.fit(tokens, n, whitening, deviation))
+
+
 def _with_embedding(
     scaling: features.Scaling, training: Training, rasters: Sequence[Raster], settings: "Settings"
 ) -> tuple[features.Scaling, Iterator[_Smoothed]]:
     """Add the learned features to a scaling, and sample each image again with them."""
-    from swarmseg.model.features.embedding import Embedding
-
-    scaled = scaling.transform(training.drawn(PIXELS_TO_COMPRESS).feature_values)
-    deviation = _LEARNED_WEIGHT * (np.sqrt(scaled.var(axis=1, dtype=float).sum()) or 1)
-    scaling = replace(scaling, embedding=Embedding.fit([x.tokens for x in rasters], deviation))
+    scaling = add_embedding(scaling, training, rasters, _FOR_CLUSTERS)
 
     def sampled(raster: Raster) -> _Smoothed:
         derived = features.derive(raster, settings)

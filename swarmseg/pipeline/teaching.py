@@ -28,7 +28,7 @@ from swarmseg.model.clustering import Search
 from swarmseg.model.features.context import Context
 from swarmseg.model.fitting import Fitter
 from swarmseg.model.model import Model, colours_by_number
-from swarmseg.model.preparation import Preparation
+from swarmseg.model.preparation import FOR_LABELS, Preparation, add_embedding
 from swarmseg.model.teaching.checking import Check
 from swarmseg.model.teaching.learning import Examples, Regression, choose_landmarks
 from swarmseg.pipeline.fitting import Fitted, own_fitter, shared_fitter, with_commonest_bands
@@ -61,6 +61,9 @@ class Teacher:
     def __init__(self, fitter: Fitter, images: Sequence[Decoded]) -> None:
         """`fitter` has the scaling of these images, which have labels."""
         self.fitter, self.images, self.scaling = fitter, images, replace(fitter.scaling, reach=None)
+        if self.scaling.embedding:
+            rasters = (image.raster() for image in images)
+            self.scaling = add_embedding(self.scaling, fitter.training, rasters, FOR_LABELS)
         spaces = {image.name: self._space(image) for image in images}
         self.context = fit_context(fitter.scaling.reach, spaces, images)
         self._described = {name: Described(x, self.context) for name, x in spaces.items()}

@@ -23,7 +23,7 @@ _SMOOTHEST = 0.02  # added to squared steps, so that a flat area has a logarithm
 # The relative deviations of the pixel, its small field, its large field and that one's texture,
 # and its surroundings and their texture.
 _WEIGHTS = (0.3, 1.0, 1.0, 0.4, 0.6, 0.3)
-_LEARNED_WEIGHT = 1.6  # times the deviation of all those together
+_LEARNED_WEIGHT = 2.2  # times the deviation of all those together
 _DEVIATION = 0.8  # of all features together; a label's say falls by e over a distance of 1
 
 

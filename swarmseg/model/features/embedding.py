@@ -19,7 +19,6 @@ from swarmseg.model.features.projected import one_blas_thread, principal_axes, p
 from swarmseg.model.features.tokens import OVERLAP, Tokens, load_window
 
 _ACROSS_EDGES = 1e6  # a reach that no edge stops
-_COMPONENTS = 24  # with eight of the bands, as many features as a mixture takes
 _WINDOWS_FOR_AXES, _TOKENS_FOR_AXES = 256, 2**14
 _GAPS, _COLOUR_REACH = (2, 4, 8), 60  # of the smoothing that moves features to the picture's edges
 _LONGEST_SIDE = 512  # of a tile, which has many more bands than the image
@@ -35,15 +34,17 @@ class Embedding:
     axes: list[list[float]]  # (n_components, n)
 
     @classmethod
-    def fit(cls, images: Sequence[Tokens], deviation: float) -> "Embedding":
-        """Find the principal axes, and give all components together this deviation."""
+    def fit(
+        cls, images: Sequence[Tokens], n: int, whitening: float, deviation: float
+    ) -> "Embedding":
+        """Find up to n principal axes, and give all components together this deviation."""
         paths = [each.folder / file for each in images for file in each.files if file]
         picks = draw(len(paths), None, _WINDOWS_FOR_AXES)
         windows = (tokens[valid] for tokens, valid in (load_window(paths[x]) for x in picks))
         drawn = [each[draw(len(each), None, _TOKENS_FOR_AXES // len(picks))] for each in windows]
         centred = np.concatenate(drawn, dtype=float)
         centred -= (mean := centred.mean(axis=0))
-        axes = principal_axes(centred.T, None, _COMPONENTS, whitening=0)
+        axes = principal_axes(centred.T, None, n, whitening)
         with one_blas_thread():
             axes *= deviation / (np.sqrt((centred @ axes.T).var(axis=0).sum()) or 1)
         return cls(*images[0].network[:2], mean.tolist(), axes.tolist())
