@@ -17,6 +17,7 @@ from swarmseg.io.vector_files import files_of
 from swarmseg.maps.legend import Named, load_named
 from swarmseg.maps.legend.cover_colours import colours_for_names
 from swarmseg.model.adopting import resolve_settings
+from swarmseg.model.change_fitting import ChangeFitter
 from swarmseg.model.classifiers import Classified
 from swarmseg.model.classifiers.taught import Taught
 from swarmseg.model.model import Model
@@ -172,8 +173,9 @@ class Teaching:
     def _draw_candidates(
         self, labelled: tuple[str, ...], image: str
     ) -> tuple[asking.Candidates, list[list[int]]]:
-        decoded = self._decoded(image)
-        drawn = asking.Candidates.draw(self._teacher(labelled).described(decoded), decoded.n_valid)
+        decoded, teacher = self._decoded(image), self._teacher(labelled)
+        axes = teacher.fitter.keenest_axes if isinstance(teacher.fitter, ChangeFitter) else None
+        drawn = asking.Candidates.draw(teacher.described(decoded), decoded.n_valid, 0, axes)
         return drawn, drawn.choose(None, np.zeros((0, 2), int), _FIRST_QUESTIONS).tolist()
 
     def _curve(self, image: str, now: str) -> list[float]:

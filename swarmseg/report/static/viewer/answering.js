@@ -32,6 +32,7 @@ class Answering {
 
   async open() {
     byId("guess").textContent = "Preparing…";
+    byId("answering").setAttribute("aria-busy", true);
     this.show();
     await this.catchUp();
     await (this.pixel ? this.goTo(this.pixel) : this.next());
