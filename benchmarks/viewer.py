@@ -1,8 +1,9 @@
-"""How soon `swarmseg view` shows a large scene, and how long a new tile takes.
+"""How soon `swarmseg view` shows a large scene, and how long a new tile and an answer take.
 
     python benchmarks/viewer.py [--source SCENE.tif] [--side 10980]
 
 It needs Chromium on the PATH. Tiles are timed in the page, from the request to the decoded tile.
+An answer is timed from its key to the drawn map: at the next question, and in the whole view.
 """
 
 import argparse
@@ -17,11 +18,20 @@ from pathlib import Path
 import numpy as np
 from inputs import Inputs
 from measuring import print_table, seconds, snakemake
-from playwright.sync_api import Browser, sync_playwright
+from playwright.sync_api import Browser, Page, sync_playwright
 
 SWARMSEG = [sys.executable, "-m", "swarmseg"]
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
-DRAWN = """() => document.querySelectorAll('.view[aria-busy="false"]').length == 2"""
+DRAWN = """() => document.querySelectorAll('#panes .view[aria-busy="false"]').length == 2"""
+TIME_ANSWER = """async (key) => {
+    const frame = () => new Promise(requestAnimationFrame);
+    const start = performance.now();
+    document.body.dispatchEvent(new KeyboardEvent("keydown", {key, bubbles: true}));
+    do await frame().then(frame);
+    while (document.querySelector(':is(.map .view, #close-up, #answering)[aria-busy="true"]'));
+    return (performance.now() - start) / 1000;
+}"""
+ANSWERS = 12
 TIME_TILES = """async (places) => {
     const view = remembered();
     const times = [];
@@ -46,6 +56,27 @@ def new_places(side: int) -> list[dict[str, int]]:
     return [places[index] for index in rng.permutation(len(places))]
 
 
+def time_answers(page: Page) -> list[float]:
+    """The answers are arbitrary, as the time does not depend on what they say."""
+    start = time.perf_counter()
+    page.get_by_role("button", name="Teach").click()
+    page.locator('#answering[aria-busy="false"] #close-up').wait_for(timeout=300_000)
+    figures = [time.perf_counter() - start]
+    for count, name in enumerate("abcd", 1):
+        page.get_by_label("Another class").fill(name)
+        page.keyboard.press("Enter")
+        page.locator('#answering[aria-busy="false"]', has_text=f"{count} answered").wait_for()
+    for zoom_key in ("Escape", "0"):
+        page.keyboard.press(zoom_key)
+        page.wait_for_timeout(100)
+        page.wait_for_function(DRAWN)
+        times = [page.evaluate(TIME_ANSWER, str(1 + index % 4)) for index in range(ANSWERS)]
+        figures += [np.median(times), max(times)]
+    assert page.locator("#tally").text_content() == f"{4 + 2 * ANSWERS} answered"
+    assert not page.locator(".fault:visible").count()
+    return figures
+
+
 def measure(browser: Browser, results: Path, side: int) -> list[str]:
     page = browser.new_page(viewport={"width": 1280, "height": 800})
     start = time.perf_counter()
@@ -61,12 +92,14 @@ def measure(browser: Browser, results: Path, side: int) -> list[str]:
             page.wait_for_url("**#*")
             page.wait_for_timeout(1000)  # a look at the whole scene, before zooming in
             tiles = np.array(page.evaluate(TIME_TILES, new_places(side))).T / 1000
+            answers = time_answers(page)
         finally:
             viewer.terminate()
     page.close()
+    (results / "points.csv").unlink()
     figures = [drawn - start, drawn - listening]
     figures += [figure(times) for times in tiles for figure in (np.median, np.max)]
-    return [seconds(figure) for figure in figures]
+    return [seconds(figure) for figure in figures + answers]
 
 
 def rows(results: Path, side: int) -> Iterator[list[str]]:
@@ -90,6 +123,7 @@ def main() -> None:
         subprocess.run(list(map(str, command)), check=True, capture_output=True, cwd=folder)
         header = ["Results", "First view, from the command", "from opening the page"]
         header += ["Image tile, median", "slowest", "Map tile, median", "slowest"]
+        header += ["First question", "Answer, median", "slowest", "in the whole view", "slowest"]
         print_table(header, rows(results, options.side))
 
 

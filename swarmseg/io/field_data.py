@@ -82,9 +82,20 @@ def _with_transitions(shapes: Shapes) -> Shapes:
     return replace(shapes, attributes=shapes.attributes | {key: cells})
 
 
-def read_field_data(path: str | Path, class_field: str) -> FieldData:
-    """Read the entries of a file that have both a place and a class."""
+def read_field_data(path: str | Path, class_field: str, image: str = "") -> FieldData:
+    """Read the entries of a file that have both a place and a class.
+
+    Rows and columns are left out if a column `image` says that they are in another image.
+    """
     shapes = read_entries(path)
+    if image and isinstance(shapes, PixelShapes):
+        named = (
+            sorted([f"/{x or image}", f"/{image}"], key=len)
+            for x in optional_column(shapes, "image")
+        )
+        shapes = subset(shapes, np.flatnonzero([longer.endswith(name) for name, longer in named]))
+        if not len(shapes.geometries):
+            raise OffImageError(f"The column `image` of {shapes.name} does not name this image.")
     cells = np.array(shapes.column(class_field, "class_field"), object)
     has_class, has_place = index_classes(cells)[1] >= 0, ~shapely.is_empty(shapes.geometries)
     kept = np.flatnonzero(has_class & has_place)

@@ -47,7 +47,7 @@ def count_reference(case: Case, path: Path, settings: "Settings") -> Counts:
         from swarmseg.io.field_data import read_field_data
         from swarmseg.metrics.field_truth import count_sites
 
-        data = read_field_data(path, settings.class_field)
+        data = read_field_data(path, settings.class_field, case.image)
         counts = count_sites(data, ignore, labels, info, case.named_by)
     else:
         if case.named_by:

@@ -53,6 +53,7 @@ class Answers:
                 rows.append({"image": self.image} | place)
             field = next((x for x in rows[0] if x.casefold() == self.field.casefold()), self.field)
             for index, pixel in pixels.items():
+                rows[index].setdefault("image", self.image)  # or a sample would grade every photo
                 if (name := changes.get(pixel)) is not None:
                     rows[index][field] = name or "?"
                 elif pixel in changes:

@@ -38,7 +38,8 @@ def describe_check(shown: ShownMap) -> dict[str, Any]:
         return {"answers": []}
     sample = sample_of(shown)
     command = typed_command(mapped.work.layout, {"truth": str(sample.path)})
-    state = {"answers": sample.read(), "file": str(sample.path), "command": command}
+    file = str(sample.path).removeprefix(f"{mapped.work.plan.start_folder}/")
+    state = {"answers": sample.read(), "file": file, "command": command}
     scored, answered = mapped.work.version("score", mapped.image, mapped.run), stamp(sample.path)
     is_used = mapped.work.plan.truth.get(mapped.image, {}).get("path") == str(sample.path)
     if (

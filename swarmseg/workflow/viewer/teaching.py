@@ -78,7 +78,7 @@ class Teaching:
     def describe(self, image: str) -> dict[str, Any]:
         now, (_, lessons, model, suspects, notes) = self._version(), self.learnt(image)
         state: dict[str, Any] = {"answers": self.answers(image).read(), "notes": notes}
-        state["file"] = str(self.path)
+        state["file"] = str(self.path).removeprefix(f"{self.work.plan.start_folder}/")
         if not lessons:
             return state
         marks = lessons.on(image)

@@ -115,6 +115,7 @@ class Answering {
       const least = this.hasZoomed ? 1 : SMALLEST_PIXEL_IN_CONTEXT / camera.fitting(size);
       camera.set({ mark, x: mark.x + 0.5, y: mark.y + 0.5, zoom: Math.max(camera.zoom, least) });
       this.hasZoomed = true;
+      panes.setKeyed(false); // the cross would hide the pixel
       this.viewer.showSlice(Math.floor(pixel[0] / image.height));
     } else camera.set({ mark: null });
     await this.tell();

@@ -75,6 +75,7 @@ class Teaching extends Answering {
   toggleDoubt() {
     this.showsDoubt = !this.showsDoubt;
     this.buttons.doubt.setAttribute("aria-pressed", this.showsDoubt);
+    byId("live").textContent = this.showsDoubt ? "Yellow where the map is unsure" : "The map from your answers";
     this.viewer.showSources();
   }
 
@@ -140,7 +141,7 @@ class Teaching extends Answering {
 
   describe(found) {
     if (!found) return ["No place is left to ask about. Click one to label it."];
-    if (!found.chances.length) return [this.state?.palette ? "There is no data here." : "The map starts to learn at the second class."];
+    if (!found.chances.length) return [this.state?.palette ? "There is no data here." : "The map starts to learn once you have named two classes."];
     const likely = found.chances.slice(0, 2).filter(([share], index) => !index || share > 0.15);
     const parts = likely.map(([share, name], index) => [index ? " or " : "Guess: ", swatch(this.colourOf(name)), element("b", {}, name), ` ${Math.round(100 * share)}%`]);
     return parts.flat();
@@ -160,12 +161,12 @@ class Teaching extends Answering {
 
   showCurve(changes) {
     const curve = byId("curve");
-    const bars = changes.map((share) => element("i", { title: percent(share), style: `height: ${Math.max(2, 100 * Math.sqrt(Math.min(2 * share, 1)))}%` }));
+    const bars = changes.map((share) => element("i", { title: percent(share), style: `height: ${Math.max(2, 100 * Math.sqrt(Math.min(5 * share, 1)))}%` }));
     const recent = changes.slice(-5);
     const mean = recent.reduce((sum, share) => sum + share / recent.length, 0);
     curve.hidden = !changes.length;
     curve.firstElementChild.replaceChildren(...bars);
-    curve.lastElementChild.textContent = `The last ${recent.length > 1 ? `${recent.length} answers each` : "answer"} changed ${percent(mean)} of the map.`;
+    curve.lastElementChild.textContent = `Lately an answer changes ${percent(mean)} of the map.`;
   }
 }
 
