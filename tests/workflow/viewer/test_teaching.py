@@ -12,6 +12,11 @@ import tifffile
 from PIL import ImageColor
 from playwright.sync_api import expect
 
+from swarmseg.core.errors import InputError
+from swarmseg.io.field_data import read_field_data
+from swarmseg.io.readers.opening import ArrayRaster
+from swarmseg.settings import check_settings
+from swarmseg.workflow.viewer.answers import Answers
 from swarmseg.workflow.viewer.pixels import tile_picks
 from swarmseg.workflow.viewer.results import Results
 from swarmseg.workflow.viewer.teaching import Teaching
@@ -213,3 +218,18 @@ def test_a_volume_is_taught_beside_a_file_of_the_users_whose_wrong_label_is_mark
     tile = teaching.tile("stack.tif", image, tile_picks(image.info, 1, 0, 0, 0))
     np.testing.assert_array_equal(tile % 256, np.where(stack[1] > 120, 1, 2))
     assert given.read_bytes() == before
+
+
+def test_a_photos_sample_keeps_its_rows_and_grades_no_other_photo(tmp_path):
+    path = tmp_path / "sample.csv"
+    path.write_text("id,row,column,class,note\n1,3,4,,-5\n2,6,7,,\n3,8,9,,\n")
+    info = ArrayRaster(np.zeros((16, 16), np.uint8), check_settings({})).info
+    sample = Answers(path, "class", "day/a.png", {"day/a.png": info})
+    sample.write({(3, 4): "sky", (6, 7): "", (8, 9): "sea", (0, 0): "sea"}, is_sample=True)
+    sample.write({(8, 9): None}, is_sample=True)
+    assert sample.read() == [(3, 4, "sky"), (6, 7, ""), (8, 9, None)]
+    assert rows_in(path)[0]["note"] == "-5"
+    assert read_field_data(path, "class", "a.png").names == ["sky"]
+    for other in ("night/a.png", "day/aa.png"):
+        with pytest.raises(InputError, match="does not name this image"):
+            read_field_data(path, "class", other)
