@@ -18,9 +18,9 @@ from swarmseg.io.field_data import PixelShapes, subset
 from swarmseg.io.placing import transformer_between
 from swarmseg.io.tables import column_name
 from swarmseg.io.vectors import DEGREES, OffImageError
-from swarmseg.maps.sites import Sites
+from swarmseg.maps.sites import Sites, places_of
 from swarmseg.pipeline import asking
-from swarmseg.pipeline.labels import Images, LabelFile, entries_by_image, places_of, read_labels
+from swarmseg.pipeline.labels import Images, LabelFile, entries_by_image, read_labels
 from swarmseg.workflow.results.plan import Plan
 from swarmseg.workflow.stages import cached
 from swarmseg.workflow.stages.mapped import Mapped

@@ -1,13 +1,15 @@
 """Field points and polygons as pixels of one image."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import shapely
 
 from swarmseg.core.raster import Labels, RasterInfo
 from swarmseg.core.tiles import Grid, Window
-from swarmseg.io.vectors import OffImageError, Shapes
+from swarmseg.io.placing import pixels_to_map, transformer_between
+from swarmseg.io.vectors import DEGREES, OffImageError, Shapes
 
 _SURE_AREA = 16  # in pixels: only a hair-thin polygon of this size holds none
 _LARGEST_LATTICE = 250_000
@@ -118,3 +120,26 @@ def _burn(polygons: np.ndarray, numbers: np.ndarray, window: Window) -> np.ndarr
         shift = Affine.translation(window.left, window.top)
         features.rasterize(zip(polygons, numbers.tolist(), strict=True), out=burnt, transform=shift)
     return burnt
+
+
+def places_of(pixels: np.ndarray, info: RasterInfo) -> list[dict[str, Any]]:
+    """Describe (n, 2) rows and columns of a raster as a table of labels does."""
+    (slices, rows), place = np.divmod(pixels[:, 0], info.slice_height), info.georeference
+    table = {"slice": slices.tolist()} if info.volume else {}
+    table |= {"row": rows.tolist(), "column": pixels[:, 1].tolist()}
+    table |= {"lon": [None] * len(rows), "lat": [None] * len(rows)}
+    if is_on_earth(info):
+        degrees = transformer_between(place.crs, DEGREES).transform(
+            *to_map(pixels[:, ::-1] + 0.5, info).T
+        )
+        table["lon"], table["lat"] = np.round(degrees, 8).tolist()
+    return [dict(zip(table, cells, strict=True)) for cells in zip(*table.values(), strict=True)]
+
+
+def is_on_earth(info: RasterInfo) -> bool:
+    return bool(info.georeference.crs and info.georeference.transform and not info.volume)
+
+
+def to_map(points: np.ndarray, info: RasterInfo) -> np.ndarray:
+    """Turn (n, 2) columns and rows into coordinates in the image's CRS."""
+    return np.insert(points, 2, 1, axis=1) @ pixels_to_map(info)[:2].T

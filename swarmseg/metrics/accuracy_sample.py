@@ -10,9 +10,10 @@ from swarmseg.core.parallel import map_tasks
 from swarmseg.core.raster import Labels, RasterInfo
 from swarmseg.core.tiles import Window
 from swarmseg.core.transitions import UNCHANGED, covers_of
-from swarmseg.io.placing import bounds_in, pixels_to_map, transformer_between
+from swarmseg.io.placing import bounds_in
 from swarmseg.io.vectors import DEGREES
 from swarmseg.maps.areas import PixelAreas, pixel_areas
+from swarmseg.maps.sites import is_on_earth, places_of
 from swarmseg.metrics.accuracy import Z, unseen_share
 
 _DEFAULT_SIZE = 500
@@ -35,7 +36,7 @@ def draw_sample(
     """
     if size is not None and margin is not None:
         raise InputError("Give a size or a margin, not both.")
-    areas = pixel_areas(info.georeference, info.height, info.width)
+    areas = pixel_areas(info.georeference, info.height, info.width) if is_on_earth(info) else None
     ends, hectares = _class_sizes(labels, areas)
     strata, rng = np.flatnonzero(ends[-1, 1:]) + 1, np.random.default_rng(seed)
     pixels = ends[-1, strata]
@@ -52,13 +53,14 @@ def draw_sample(
             wanted.setdefault(tile, {})[stratum] = ranks[tiles == tile] - before
 
     extent = areas and " ".join(f"{edge:.7f}" for edge in bounds_in(DEGREES, info))
+    axes = ["lon", "lat"] if areas else ["row", "column", *["slice"] * bool(info.volume)]
     rows = []
     for tile, by_stratum in wanted.items():
         window = labels.grid[tile]
         classes = labels.read(window)
         for stratum, ranks in by_stratum.items():
             down, across = np.divmod(np.flatnonzero(classes == stratum)[ranks], window.width)
-            places = _places(info, window.top + down, window.left + across, bool(areas))
+            places = places_of(np.c_[window.top + down, window.left + across], info)
             name = names[stratum - 1] if stratum <= len(names) else ""
             about: dict[str, Any] = {"class": "", "stratum": stratum}
             if areas:
@@ -66,7 +68,7 @@ def draw_sample(
                 about |= {"stratum_ha": area, "mapped": name, "extent": f"[{extent}]"}
             else:
                 about |= {"stratum_pixels": int(ends[-1, stratum]), "mapped": name}
-            rows += [place | about for place in places]
+            rows += [{axis: place[axis] for axis in axes} | about for place in places]
     return [{"id": n} | rows[index] for n, index in enumerate(rng.permutation(len(rows)), 1)]
 
 
@@ -83,19 +85,6 @@ def _class_sizes(labels: Labels, areas: PixelAreas | None) -> tuple[np.ndarray, 
     for index, tile in enumerate(tiles):
         sizes[:, index, : tile.shape[1]] = tile
     return sizes[0].astype(np.int64).cumsum(axis=0), sizes[1].sum(axis=0)
-
-
-def _places(
-    info: RasterInfo, rows: np.ndarray, columns: np.ndarray, in_degrees: bool
-) -> list[dict[str, Any]]:
-    if in_degrees:
-        x, y, _ = pixels_to_map(info) @ [columns + 0.5, rows + 0.5, np.ones(len(rows))]
-        lon, lat = np.round(transformer_between(info.georeference.crs, DEGREES).transform(x, y), 8)
-        axes = {"lon": lon, "lat": lat}
-    else:
-        slices, rows = np.divmod(rows, info.slice_height)
-        axes = {"row": rows, "column": columns} | ({"slice": slices} if info.volume else {})
-    return [dict(zip(axes, at, strict=True)) for at in np.transpose([*axes.values()]).tolist()]
 
 
 def _are_changes(names: Sequence[str], strata: np.ndarray) -> np.ndarray:

@@ -8,6 +8,7 @@ import numpy as np
 from swarmseg.core.errors import InputError
 from swarmseg.core.raster import RasterInfo
 from swarmseg.io import readers
+from swarmseg.io.placing import same_crs
 from swarmseg.io.readers.decoder import decoding
 from swarmseg.io.readers.pixels.image import ImageRaster
 from swarmseg.metrics.case import Case
@@ -65,7 +66,7 @@ def _check_size(shape: tuple[int, ...], image: RasterInfo) -> None:
 def _check_place(reference: RasterInfo, image: RasterInfo) -> None:
     """What only one of the two declares is taken to hold for both."""
     its, ours = reference.georeference, image.georeference
-    if its.crs and ours.crs and not _same_crs(its.crs, ours.crs):
+    if its.crs and ours.crs and not same_crs(its.crs, ours.crs):
         raise InputError(
             f"It is on another grid: its CRS is {its.crs_name}, and the image's is "
             f"{ours.crs_name}. {_REMEDY}"
@@ -79,11 +80,3 @@ def _check_place(reference: RasterInfo, image: RasterInfo) -> None:
                 f"It is on another grid: its transform puts it up to {shift:,.1f} pixels from "
                 f"the image. {_REMEDY}"
             )
-
-
-def _same_crs(first: str, second: str) -> bool:
-    if first == second:
-        return True
-    from pyproj import CRS
-
-    return CRS(first).equals(second, ignore_axis_order=True)

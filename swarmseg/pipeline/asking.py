@@ -9,6 +9,7 @@ from swarmseg.core.errors import InputError
 from swarmseg.core.limits import MAX_QUESTIONS
 from swarmseg.core.raster import Raster
 from swarmseg.maps.described import Described, features_at, spread_pixels
+from swarmseg.maps.sites import places_of
 from swarmseg.model.classifiers.change import Change, change_votes
 from swarmseg.model.classifiers.taught import Taught
 from swarmseg.model.classifiers.transitions import Transitions
@@ -18,7 +19,6 @@ from swarmseg.model.splitting import unsplit
 from swarmseg.model.teaching import questions
 from swarmseg.pipeline import fitting
 from swarmseg.pipeline.class_map import ClassMap
-from swarmseg.pipeline.labels import places_of
 from swarmseg.pipeline.reading import Held
 from swarmseg.pipeline.teaching import fit_context
 from swarmseg.settings import check_settings

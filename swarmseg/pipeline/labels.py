@@ -14,10 +14,10 @@ from swarmseg.core.limits import MAX_CLASS_NUMBER, MAX_TAUGHT_CLASSES
 from swarmseg.core.raster import RasterInfo
 from swarmseg.core.sampling import hashed
 from swarmseg.io.field_data import PixelShapes, index_classes, optional_column, read_entries, subset
-from swarmseg.io.placing import pixels_to_map, transformer_between
+from swarmseg.io.placing import transformer_between
 from swarmseg.io.tables import whole_number
-from swarmseg.io.vectors import DEGREES, OffImageError, Shapes
-from swarmseg.maps.sites import Sites
+from swarmseg.io.vectors import OffImageError, Shapes
+from swarmseg.maps.sites import Sites, is_on_earth, places_of, to_map
 from swarmseg.metrics.truth_files import is_vector
 
 Images = Mapping[str, RasterInfo]  # by name
@@ -117,20 +117,6 @@ def entries_by_image(shapes: Shapes, images: Images) -> list[tuple[RasterInfo, n
     return [(info, np.flatnonzero(is_for_any | (of_entry == x))) for x, info in images.items()]
 
 
-def places_of(pixels: np.ndarray, info: RasterInfo) -> list[dict[str, Any]]:
-    """Describe (n, 2) rows and columns of a raster as a table of labels does."""
-    (slices, rows), place = np.divmod(pixels[:, 0], info.slice_height), info.georeference
-    table = {"slice": slices.tolist()} if info.volume else {}
-    table |= {"row": rows.tolist(), "column": pixels[:, 1].tolist()}
-    table |= {"lon": [None] * len(rows), "lat": [None] * len(rows)}
-    if _is_on_earth(info):
-        degrees = transformer_between(place.crs, DEGREES).transform(
-            *_on_map(pixels[:, ::-1] + 0.5, info).T
-        )
-        table["lon"], table["lat"] = np.round(degrees, 8).tolist()
-    return [dict(zip(table, cells, strict=True)) for cells in zip(*table.values(), strict=True)]
-
-
 def describe_places(marks: np.ndarray, images: Images) -> list[str]:
     """Say where marks lie, for a message."""
     described = np.empty(len(marks), object)
@@ -152,7 +138,7 @@ def _read_painted(path: Path, images: Images) -> Shapes:
     image = max(alike or images, key=len)
     info = images[image]
     raster = readers.open_labels(path, "", info if info.volume else None)
-    if not (on_earth := _is_on_earth(raster.info) and _is_on_earth(info)):
+    if not (on_earth := is_on_earth(raster.info) and is_on_earth(info)):
         if len(images) > 1 and not alike:
             raise InputError(
                 f"Begin the name of {path.name} with that of the image that it labels."
@@ -248,20 +234,11 @@ def _named_by(marks: np.ndarray, polygons: list[tuple[int, Any]], images: Images
     shapes = np.array([*shapely.points(points["pixel"][:, ::-1] + 0.5), *(x for _, x in polygons)])
     names, infos = list(images), list(images.values())
     used = {index: infos[index] for index in np.unique(owners)}
-    if not all(map(_is_on_earth, used.values())):
+    if not all(map(is_on_earth, used.values())):
         return PixelShapes("points", shapes, {"image": [names[index] for index in owners]}, None)
     crs = infos[owners[0]].georeference.crs
     for index, info in used.items():
         to_crs = transformer_between(info.georeference.crs, crs).transform
-        on_map = shapely.transform(shapes[owners == index], partial(_on_map, info=info))
+        on_map = shapely.transform(shapes[owners == index], partial(to_map, info=info))
         shapes[owners == index] = shapely.transform(on_map, to_crs, interleaved=False)
     return Shapes("points", shapes, {}, crs)
-
-
-def _is_on_earth(info: RasterInfo) -> bool:
-    return bool(info.georeference.crs and info.georeference.transform and not info.volume)
-
-
-def _on_map(points: np.ndarray, info: RasterInfo) -> np.ndarray:
-    """Turn (n, 2) columns and rows into coordinates in the image's CRS."""
-    return np.insert(points, 2, 1, axis=1) @ pixels_to_map(info)[:2].T

@@ -11,13 +11,14 @@ from sklearn import metrics
 import swarmseg
 from swarmseg.cli.sample import sample
 from swarmseg.core.errors import InputError
-from swarmseg.core.raster import ArrayLabels
+from swarmseg.core.raster import ArrayLabels, Georeference
 from swarmseg.io.field_data import read_field_data
 from swarmseg.io.writers.cog import write_labels
-from swarmseg.metrics.accuracy_sample import allocate, allocate_for_margin
+from swarmseg.metrics.accuracy_sample import allocate, allocate_for_margin, draw_sample
 from swarmseg.metrics.grading import Counts, grade
 from tests.field_data import PLACE, write_boxes, write_points
 from tests.metrics.cases import judge, make_case
+from tests.rasters import MemoryRaster
 
 LABELS = np.tile(np.repeat(np.uint8([1, 2, 3]), [10, 20, 30]), (40, 1))
 NAMES = ["water", "forest", "crop"]
@@ -315,3 +316,9 @@ def test_a_volume_is_sampled_by_row_column_and_slice(tmp_path, name):
     assert [[int(row[key]) for key in keys] for row in written] == [
         [row[key] for key in keys] for row in rows
     ]
+
+
+def test_a_micrograph_with_a_scale_is_sampled_by_row_and_column():
+    info = MemoryRaster(LABELS[None], georeference=Georeference(pixel_metres=[5e-7, 5e-7])).info
+    rows = draw_sample(ArrayLabels(LABELS, 3), info, NAMES, 30)
+    assert [LABELS[row["row"], row["column"]] for row in rows] == [row["stratum"] for row in rows]

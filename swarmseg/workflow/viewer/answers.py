@@ -14,8 +14,8 @@ from swarmseg.core.files import write_csv
 from swarmseg.io.field_data import index_classes, optional_column, read_entries, subset
 from swarmseg.io.tables import column_name
 from swarmseg.io.vectors import OffImageError, Shapes
-from swarmseg.maps.sites import Sites
-from swarmseg.pipeline.labels import Images, entries_by_image, places_of
+from swarmseg.maps.sites import Sites, places_of
+from swarmseg.pipeline.labels import Images, entries_by_image
 
 Pixel = tuple[int, int]  # a row and a column; a volume's rows count through all its slices
 _writing = Lock()
