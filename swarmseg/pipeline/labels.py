@@ -32,6 +32,10 @@ _MARK = np.dtype(
 )
 
 
+class NoLabelError(InputError):
+    """The labels are sound, but none of them lies on these images."""
+
+
 class LabelFile(NamedTuple):
     path: str
     shapes: Shapes
@@ -81,7 +85,9 @@ def place_labels(paths: Sequence[str | Path], class_field: str, images: Images) 
         first += len(file.cells)
     marks = np.concatenate(found)
     if not (marks["class"] >= 0).any():
-        raise InputError(str(missed or f"No entry of {title} that has a class lies on the image."))
+        raise NoLabelError(
+            str(missed or f"No entry of {title} that has a class lies on the image.")
+        )
     if n_off := np.count_nonzero(classes >= 0) - len(
         np.unique(marks["label"][marks["class"] >= 0])
     ):

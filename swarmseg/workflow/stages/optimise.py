@@ -9,6 +9,7 @@ from functools import lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from swarmseg.core.errors import EmptyImageError
 from swarmseg.core.run import Run
 from swarmseg.io.vector_files import files_of
 from swarmseg.maps.legend import MODEL, legend_files, publish_legend
@@ -77,12 +78,17 @@ def _label_files(work: Work) -> list[Path]:
 
 @lru_cache(maxsize=1)
 def _lessons(work: Work, owner: str | None) -> "Lessons":
-    from swarmseg.pipeline.labels import place_labels
+    from swarmseg.pipeline.labels import NoLabelError, place_labels
 
     settings, images = work.plan.settings, {x.name: x.info for x in _readable(work, owner)}
     if not images:
         work.result("decode", work.plan.members(owner)[0])  # which raises that image's own fault
-    return place_labels(settings["points"], settings["class_field"], images)
+    try:
+        return place_labels(settings["points"], settings["class_field"], images)
+    except NoLabelError:
+        if owner and len(work.plan.images) > 1:  # each has its own model, and the others go on
+            raise EmptyImageError("It has no labels.") from None
+        raise
 
 
 def _publish(work: Work, owner: str | None, run: Run, model: Model) -> Done:

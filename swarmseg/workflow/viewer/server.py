@@ -217,7 +217,7 @@ class Route(Guarded):
         teaching, image = self._teaching()
         if not (learnt := teaching.learnt(image)).model:
             raise InputError(" ".join(learnt.notes) or "Label two classes or more first.")
-        self.application.update_results({"points": teaching.files})
+        self.application.update_results(teaching.changed_settings)
 
     def _draw_sample(self) -> None:
         from swarmseg.workflow.viewer.checking import draw_new_sample

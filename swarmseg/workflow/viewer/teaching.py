@@ -23,7 +23,7 @@ from swarmseg.model.classifiers.taught import Taught
 from swarmseg.model.model import Model
 from swarmseg.model.teaching.questions import doubt
 from swarmseg.pipeline import asking, fitting
-from swarmseg.pipeline.labels import Lessons, place_labels
+from swarmseg.pipeline.labels import Lessons, NoLabelError, place_labels
 from swarmseg.pipeline.reading import Decoded
 from swarmseg.pipeline.teaching import Teacher, teach
 from swarmseg.workflow.results.receipts import stamp, version
@@ -52,7 +52,11 @@ class Teaching:
     def __init__(self, work: Work) -> None:
         self.work, self.path, self._lock = work, work.layout.root / POINTS, RLock()
         self._infos = {image.name: image.info for image in self._readable()}
-        given = last_given(work.layout) | {"points": [str(self.path)]}
+        # Images with unlike bands cannot share a model. `per-image` would take a volume apart.
+        infos = self._infos.values()
+        are_unlike = len({x.n_bands for x in infos}) > 1 and not any(x.volume for x in infos)
+        self._sharing = {"model": "per-image"} if are_unlike else {}
+        given = last_given(work.layout) | self._sharing | {"points": [str(self.path)]}
         self._settings = resolve_settings(given)
         self._decoded = lru_cache(8)(self._open)
         self._teacher, self._learn = lru_cache(2)(self._make_teacher), lru_cache(1)(self._teach)
@@ -65,6 +69,10 @@ class Teaching:
         """What `points` must be for a run to make this map."""
         given = [each for each in self.work.plan.settings["points"] or [] if each != str(self.path)]
         return given + [str(self.path)] * self.path.exists()
+
+    @property
+    def changed_settings(self) -> dict[str, Any]:
+        return {"points": self.files} | self._sharing
 
     def answers(self, image: str) -> Answers:
         return Answers(self.path, self._settings.class_field, image, self._infos)
@@ -85,6 +93,8 @@ class Teaching:
         labels = np.c_[marks["pixel"], marks["class"], marks["is_point"]][marks["class"] >= 0]
         colours = dict(zip(lessons.names, colours_for_names(lessons.names), strict=True))
         state |= {"labels": labels.tolist(), "names": lessons.names}
+        if self._settings.model == "per-image":
+            state["offered"] = [lessons.names[index] for index in np.unique(labels[:, 2])]
         if model and suspects is not None:
             colours |= dict(zip(model.names, self._colours(image, model), strict=True))
             own = suspects[suspects["image"] == [*lessons.images].index(image)]
@@ -93,7 +103,7 @@ class Teaching:
                 "palette": [colours[name] for name in model.names],
                 "suspects": own["pixel"].tolist(),
                 "changes": self._curve(image, now),
-                "command": typed_command(self.work.layout, {"points": self.files}),
+                "command": typed_command(self.work.layout, self.changed_settings),
                 "is_saved": self._is_saved(image),
             }
         return state | {"colours": [colours[name] for name in lessons.names]}
@@ -161,6 +171,8 @@ class Teaching:
                     self._teacher(learnt.labelled), lessons, self._settings.seed
                 )
                 return Learnt(*learnt[:2], fitted.model, suspects, tuple(fitted.search.notes))
+        except NoLabelError:
+            pass
         except InputError as error:
             return learnt._replace(notes=(str(error),))
         return learnt

@@ -16,6 +16,7 @@ from swarmseg.core.errors import InputError
 from swarmseg.io.field_data import read_field_data
 from swarmseg.io.readers.opening import ArrayRaster
 from swarmseg.settings import check_settings
+from swarmseg.workflow.results.repeating import rerun_command
 from swarmseg.workflow.viewer.answers import Answers
 from swarmseg.workflow.viewer.pixels import tile_picks
 from swarmseg.workflow.viewer.results import Results
@@ -233,3 +234,19 @@ def test_a_photos_sample_keeps_its_rows_and_grades_no_other_photo(tmp_path):
     for other in ("night/a.png", "day/aa.png"):
         with pytest.raises(InputError, match="does not name this image"):
             read_field_data(path, "class", other)
+
+
+def test_photos_with_unlike_bands_are_taught_apart_and_one_without_labels_is_no_error(tmp_path):
+    project = Project(tmp_path)
+    for name, n_bands in (("colour.png", 3), ("grey.png", 1), ("left.png", 1)):
+        write_image(project.dataset / name, stripes([40, 120, 200], n_bands)[0])
+    project.run("maps")
+    teaching = Teaching(Results(project.results).work)
+    teaching.answers("colour.png").write({(5, 3): "a", (5, 15): "b", (5, 28): "c"})
+    teaching.answers("grey.png").write({(5, 3): "c", (5, 15): "c", (5, 28): "a"})
+    assert teaching.describe("grey.png")["offered"] == ["a", "c"]
+    assert teaching.question("left.png")
+    printed = call(*rerun_command(teaching.work.layout, teaching.changed_settings))
+    assert "left.png: It has no labels." in printed
+    assert project.labels("colour.png", "points")[20, [3, 15, 28]].tolist() == [1, 2, 3]
+    assert project.labels("grey.png", "points")[20, [3, 15, 28]].tolist() == [3, 3, 1]

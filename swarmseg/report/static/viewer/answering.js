@@ -50,7 +50,7 @@ class Answering {
     // A class keeps its key, whatever is added or undone later.
     const { classes } = this.viewer.draft.map;
     const typed = classes.filter(({ name, number, merge_into: target }) => name !== `class ${number}` && !target);
-    for (const name of [...this.answers.values(), ...(state.names ?? []), ...typed.map(({ name }) => name)]) {
+    for (const name of [...this.answers.values(), ...(state.offered ?? state.names ?? []), ...typed.map(({ name }) => name)]) {
       if (name && !this.spellingOf(name)) this.names.push(name);
     }
     if (this.isShown) this.viewer.refresh();

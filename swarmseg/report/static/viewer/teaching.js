@@ -140,7 +140,7 @@ class Teaching extends Answering {
   }
 
   describe(found) {
-    if (!found) return ["No place is left to ask about. Click one to label it."];
+    if (!found) return this.state && !this.pixel ? ["No place is left to ask about. Click one to label it."] : [];
     if (!found.chances.length) return [this.state?.palette ? "There is no data here." : "The map starts to learn once you have named two classes."];
     const likely = found.chances.slice(0, 2).filter(([share], index) => !index || share > 0.15);
     const parts = likely.map(([share, name], index) => [index ? " or " : "Guess: ", swatch(this.colourOf(name)), element("b", {}, name), ` ${Math.round(100 * share)}%`]);
