@@ -36,7 +36,7 @@ class InsideMargin(Decoder):
         scan = partial(_scan, decoder, bands, value)
         scans = map(scan, grid) if header.sequential else map_local(scan, grid)
         for window, (is_data, levels) in zip(grid, scans, strict=True):
-            self._n_data += np.count_nonzero(is_data)
+            self._n_data += int(np.count_nonzero(is_data))
             if len(self._levels) <= FEWEST_LEVELS:
                 self._levels.update(levels)
             for index, piece, part in self._slices(window, is_data):
