@@ -18,15 +18,12 @@ from distributed.comm import CommClosedError
 
 from swarmseg.core.errors import RunError
 from swarmseg.core.parallel import slurm
+from swarmseg.core.parallel.allocation import ALLOCATION
 
 _CONNECT_SECONDS = 15
 _SECONDS_WITHOUT_WORKERS = 40
 _QUEUED_FOR_EACH_THREAD = 4
-# Dask has its workers return each freed array to the system, which makes the next one slow.
-_KEEPING_MEMORY = {
-    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 2**26,
-    "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 2**25,
-}
+_WORKERS_ENVIRONMENT = "distributed.nanny.pre-spawn-environ"
 _KEPT = "Finished work is kept."
 
 
@@ -85,7 +82,8 @@ class Cluster:
                 slurm.start_workers(self.workers, self.results)
             )
         elif self.scheduler == "processes":
-            self._opened.enter_context(dask.config.set(_KEEPING_MEMORY))
+            variables = {f"{_WORKERS_ENVIRONMENT}.{key}": x for key, x in ALLOCATION.items()}
+            self._opened.enter_context(dask.config.set(variables))
             local = LocalCluster(
                 n_workers=self.cores,
                 threads_per_worker=1,

@@ -11,6 +11,7 @@ from typing import Any
 import swarmseg
 from swarmseg.core.files import Scratch
 from swarmseg.core.layout import Layout
+from swarmseg.core.parallel.allocation import ALLOCATION
 from swarmseg.core.progress import say
 from swarmseg.core.urls import pass_on_to_jobs
 from swarmseg.model.adopting import overruled, resolve_settings
@@ -71,8 +72,8 @@ class Launch:
             path.insert(0, str(self.layout.code))
         # An environment that is not activated has nothing on the PATH.
         python = "python" if uses_conda else sys.executable
-        # With more arenas, each thread would hold on to the most memory that it ever used.
-        variables = ["MALLOC_ARENA_MAX=1", f"PYTHONPATH={':'.join(dict.fromkeys(path))}"]
+        environment = ALLOCATION | {"PYTHONPATH": ":".join(dict.fromkeys(path))}
+        variables = [f"{key}={value}" for key, value in environment.items()]
         return ["env", *variables, python, "-P", "-m", "swarmseg.cli.stage", str(self.layout.root)]
 
     def link_code(self) -> None:

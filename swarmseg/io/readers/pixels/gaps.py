@@ -40,7 +40,7 @@ class GapFiller:
         return typical if self._values.dtype.kind == "f" else typical.round(), deviation**-2
 
     def complete(self, pixels: np.ndarray, present: np.ndarray) -> Tile:
-        if (present == present[0]).all():
+        if present.all() or (present == present[0]).all():
             return Tile(pixels, present[0])
         from swarmseg.kernels.gaps import complete_pixels
 
