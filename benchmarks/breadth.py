@@ -8,6 +8,7 @@ import shutil
 import sys
 import tempfile
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import click
@@ -58,6 +59,8 @@ FEATURES = [
     {"points": Inputs.points},
     {"model": lambda inputs, _: saved_model(inputs), "adapt": True},
     {"dataset": Inputs.pieces, "mosaic": True},
+    {"dataset": partial(Inputs.dates, count=4), "mosaic": "median"},
+    {"dataset": Inputs.two_dates, "change": True},
     {"polygons": True, "sieve": 10},
     {"memberships": True},
     {"zarr": True},
@@ -152,6 +155,23 @@ def formats():
     return {title: {"dataset": make, "preset": "landcover"} for title, make in makers.items()}
 
 
+def commands(inputs, results):
+    """`ask` and `sample` on a finished map from 400 labels. Neither is a step of the workflow."""
+
+    def rows(side):
+        scene, points = inputs.scene(side), inputs.points(side)
+        time_workflow("maps", scene, results, 1, points=points)
+        result = swarmseg.segment(scene, points=points)
+        for name in "ask", "sample":
+            command = time_command([sys.executable, "-m", "swarmseg", name, results], 1)
+            times = command.seconds, time_call(getattr(result, name), 1).seconds
+            yield [f"`{name}`", f"{side:,}²", *map(seconds, times), megabytes(command.peak_mb)]
+
+    list(rows(512))  # compiles the kernels
+    header = ["", "scene", "command line", "Python", "peak MB"]
+    print_table(header, chain.from_iterable(map(rows, (SIDES[0], 10_980))))
+
+
 def peers(inputs, results):
     """What a setting adds to a run on the cached scene, beside a peer that does only that."""
     scene = inputs.scene(SIDES[1])
@@ -229,7 +249,7 @@ def first_run(inputs, results):
 
 
 CASES = {"features": features, "methods": all_methods, "formats": formats}
-OTHER_PARTS = {"peers": peers, "first_run": first_run}
+OTHER_PARTS = {"commands": commands, "peers": peers, "first_run": first_run}
 
 
 @click.command(help=__doc__)

@@ -83,14 +83,14 @@ class Comparison:
 
     def landcover(self) -> Iterator[Row]:
         scene = self.inputs.scene(SIDE)
-        row = self._beside_mixture(scene, f"{SIDE:,}² x 4", 2.5)
+        row = self._beside_mixture(scene, f"{SIDE:,}² x 4", 3.5)
         yield row
         yield Row("`segment` on that file", row.peer, self._segment(scene), row.theirs, 2.5)
         whole = time_workflow("all", scene, self.results, self.repeats)
-        yield Row("the whole default job on it", "our own `maps`", whole, row.ours, 0.5)
+        yield Row("the whole default job on it", "our own `maps`", whole, row.ours, 0.75)
 
     def ten_bands(self) -> Iterator[Row]:
-        yield self._beside_mixture(self.inputs.cube(SIDE, 10), f"{SIDE:,}² x 10", 2.5)
+        yield self._beside_mixture(self.inputs.cube(SIDE, 10), f"{SIDE:,}² x 10", 3)
 
     def many_classes(self) -> Iterator[Row]:
         yield self._beside_mixture(self.inputs.scene(SIDE), f"{SIDE:,}² x 4, k=32", 2.5, 32)

@@ -19,6 +19,7 @@ PATCH = 512
 NODATA = 0
 FEW_BANDS = 16
 DEFLATE = {"compress": "deflate", "predictor": 2, "zlevel": 1, "num_threads": "all_cpus"}
+_CHANGED = np.s_[:, 100:160, 100:160]  # of each block of a later date
 KEPT = Path(tempfile.gettempdir(), "swarmseg-benchmarks")
 
 
@@ -101,6 +102,36 @@ class Inputs:
                 date[:, top : top + side // 10] = NODATA
                 with replacing(path) as partial, rasterio.open(partial, "w", **profile) as file:
                     file.write(date)
+        return folder
+
+    def two_dates(self, side: int, shift: float = 0) -> Path:
+        """A folder with a scene and a later date of it, which is shifted by some pixels."""
+        scene = self.scene(side)
+        folder = scene.with_name(f"{scene.stem}-shifted-{shift:g}")
+        if (folder / "after.tif").exists():
+            return folder
+        folder.mkdir(exist_ok=True)
+        (folder / "before.tif").unlink(missing_ok=True)
+        (folder / "before.tif").symlink_to(scene)
+        rng, (whole, part) = np.random.default_rng(0), divmod(shift, 1)
+        with (
+            rasterio.open(scene) as before,
+            replacing(folder / "after.tif") as partial,
+            rasterio.open(partial, "w", **before.profile, predictor=2, bigtiff="if_safer") as after,
+        ):
+            for top in range(0, before.height, PATCH):
+                window = Window(0, top, before.width, min(PATCH, before.height - top))
+                stored = np.roll(before.read(window=window), int(whole), axis=2)
+                values = stored * np.float32(1 - part) + np.roll(stored, 1, axis=2) * np.float32(
+                    part
+                )
+                for left in range(0, before.width, PATCH):
+                    square = values[..., left : left + PATCH][_CHANGED]
+                    square[:] = square[::-1].copy()
+                values = 0.9 * values + rng.integers(100, 120, values.shape, np.uint8)
+                after.write(
+                    np.where(stored == NODATA, NODATA, values).astype(stored.dtype), window=window
+                )
         return folder
 
     def band_files(self, side: int) -> Path:

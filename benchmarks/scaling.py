@@ -1,9 +1,12 @@
 """How time and memory follow the size of a scene and the number of cores. Prints Markdown tables.
 
-SOURCE is as for compare.py. `huge` needs about 25 GB of free disk.
+SOURCE is as for compare.py. `huge` needs about 25 GB of free disk. The serial shares of the
+parts on cores need py-spy on the PATH, which `uv run --with py-spy` gives.
 """
 
 import os
+import re
+import shutil
 import sys
 import tempfile
 from dataclasses import replace
@@ -25,9 +28,14 @@ from measuring import (
 )
 
 from swarmseg.core.layout import Layout
+from swarmseg.core.parallel.allocation import ALLOCATION
 from swarmseg.workflow.results.plan import STAGES, Plan
 
 HEADER = ["the whole default job on", "million pixels", "time", "ns a pixel", "peak MB"]
+_TILED_STAGES = "preprocess", "refine", "evaluate"
+_SAMPLES = 200  # in a second
+_ON_TASKS = "_on_threads"  # where the main thread waits for a pass over the tiles
+_STARTING = re.compile("_find_and_load|_compile_for_args")
 
 
 def _job(title, image, pixels, results, repeats, **settings):
@@ -68,50 +76,78 @@ def dates(inputs, results, repeats, side=2048):
     print_table(HEADER, rows)
 
 
-def cores(inputs, results, repeats, side=10_980, **settings):
-    """Each stage on one core and on all. Its time on a tiny scene is its start-up."""
+def cores(inputs, results, repeats, dataset=Inputs.scene, side=10_980, **settings):
+    """Each stage on one core and on all. What it takes on a tiny scene is its start-up."""
     many = all_cores()
-    start_up = _stage_times(inputs.scene(512), results, [1], repeats, settings)[0]
-    one, all_ = _stage_times(inputs.scene(side), results, [1, many], repeats, settings)
-    for times in (start_up, one, all_):
-        times["all stages"] = sum(times.values())
 
-    def row(stage):
-        alone, together = one[stage] - start_up[stage], all_[stage] - start_up[stage]
-        measured = [stage, *map(seconds, (start_up[stage], one[stage], all_[stage]))]
-        if alone < 0.5:  # too little work to tell from noise
-            return [*measured, "", "", seconds(all_[stage]), seconds(all_[stage])]
-        serial = min(max((many * together / alone - 1) / (many - 1), 0), 1)  # Amdahl's law
-        predicted = (start_up[stage] + alone * (serial + (1 - serial) / n) for n in (16, 64))
-        return [*measured, f"{alone / together:.2f}x", f"{serial:.0%}", *map(seconds, predicted)]
+    def measured(side, core_counts):
+        given = {key: x(inputs, side) if callable(x) else x for key, x in settings.items()}
+        jobs = _Jobs(dataset(inputs, side), results, given)
+        return [
+            [*(jobs.seconds(stage, n, repeats) for n in core_counts), *jobs.serial(stage)]
+            for stage in _TILED_STAGES
+        ]
 
-    header = ["stage", "start-up", "1 core", f"{many} cores", "gain after start-up", "serial share"]
-    print_table([*header, "16 cores, predicted", "64 cores, predicted"], map(row, one))
+    def row(stage, tiny, large):
+        times = tiny[0], *large[:2]
+        alone, together = (each - tiny[0] for each in large[:2])
+        cells = [stage, *map(seconds, times), f"{alone / together:.2f}x"]
+        if not (serial := [max(x - y, 0) for x, y in zip(large[2:], tiny[1:], strict=True)]):
+            return cells
+        share = sum(serial) / alone
+        gain = 1 / (share + (1 - share) / 16)  # Amdahl's law
+        return [*cells, *(f"{x:.2f} s" for x in serial), f"{share:.0%}", f"{gain:.1f}x"]
+
+    header = ["stage", "start-up", "1 core", f"{many} cores", "gain after start-up"]
+    header += ["under the lock", "between tasks", "serial share", "gain from 16, predicted"]
+    print_table(header, map(row, _TILED_STAGES, measured(512, [1]), measured(side, [1, many])))
 
 
-def _stage_times(scene, results, core_counts, repeats, settings):
-    """The jobs of a finished run, each done again by itself on each number of cores."""
-    time_workflow("all", scene, results, 1, **settings)
-    layout = Layout(results)
-    plan = Plan.load(layout)
-    replace(plan, forced=list(STAGES)).save(layout.plan)
-    before = {"preprocess": lambda: empty(layout.pixel_caches)}
+class _Jobs:
+    """The jobs of a finished run, which can each be done again by itself."""
 
-    def alone(stage, n_cores):
+    def __init__(self, dataset, results, settings):
+        time_workflow("all", dataset, results, 1, **settings)
+        self.layout = Layout(results)
+        self.plan = Plan.load(self.layout)
+        replace(self.plan, forced=list(STAGES)).save(self.layout.plan)
+
+    def seconds(self, stage, n_cores, repeats, profiler=()):
         allowed = ",".join(map(str, sorted(os.sched_getaffinity(0))[:n_cores]))
-        command = ["env", "MALLOC_ARENA_MAX=1", "taskset", "--cpu-list", allowed, sys.executable]
-        command += ["-m", "swarmseg.cli.stage", "--plan", plan.id, "--threads", n_cores, results]
-        jobs = [f"{stage}/{name}" for name in plan.jobs[stage]]
-        return time_command([*command, *jobs], repeats, before.get(stage, list)).seconds
+        command = ["env", *(f"{key}={value}" for key, value in ALLOCATION.items())]
+        command += ["taskset", "--cpu-list", allowed, *profiler, sys.executable]
+        command += ["-m", "swarmseg.cli.stage", "--plan", self.plan.id, "--threads", n_cores]
+        command += [self.layout.root, *(f"{stage}/{name}" for name in self.plan.jobs[stage])]
+        before = partial(empty, self.layout.pixel_caches) if stage == "preprocess" else list
+        return time_command(command, repeats, before).seconds
 
-    stages = [stage for stage in STAGES if plan.jobs[stage]]
-    return [{stage: alone(stage, n_cores) for stage in stages} for n_cores in core_counts]
+    def serial(self, stage):
+        """The seconds in which tasks or Dask hold Python's lock, and those in which no task runs.
+
+        The latter include assembling files and waiting for the disk. Without py-spy there are none.
+        """
+        if not shutil.which("py-spy"):
+            return []
+        holding, all_ = self._stacks(stage, "--gil"), self._stacks(stage, "--idle")
+        locked = (x for stack, x in holding if "MainThread" not in stack or _ON_TASKS in stack)
+        between = (x for stack, x in all_ if "MainThread" in stack and _ON_TASKS not in stack)
+        return [sum(locked), sum(between)]
+
+    def _stacks(self, stage, option):
+        """Each sampled stack with its seconds, but for imports and the loading of kernels."""
+        profile = self.layout.root.with_name("profile.txt")
+        spy = ["py-spy", "record", option, "--threads", "--nonblocking", "--rate", _SAMPLES]
+        self.seconds(stage, all_cores(), 1, [*spy, "--format", "raw", "--output", profile, "--"])
+        stacks = (line.rsplit(" ", 1) for line in profile.read_text().splitlines())
+        return [(stack, int(n) / _SAMPLES) for stack, n in stacks if not _STARTING.search(stack)]
 
 
 PARTS = {
     "sizes": sizes,
     "cores": cores,
     "kmeans_cores": partial(cores, side=21_960, **PLAIN),
+    "points_cores": partial(cores, points=Inputs.points),
+    "change_cores": partial(cores, dataset=Inputs.two_dates, change=True),
     "huge": huge,
     "dates": dates,
 }
