@@ -52,7 +52,9 @@ def test_a_flat_margin_is_fill_and_the_same_value_inside_is_data(tmp_path, margi
     assert read(path, nodata="none").valid.all()
 
 
-@pytest.mark.parametrize("margin", [COLUMNS > 60 + 0.21 * ROWS, ROWS < 9, ROWS + COLUMNS < 30])
+@pytest.mark.parametrize(
+    "margin", [COLUMNS > 60 + 0.21 * ROWS, ROWS < 9, ROWS + COLUMNS < 30, COLUMNS > 75 + ROWS % 3]
+)
 def test_zeros_beside_a_swath_are_fill_in_a_single_band(tmp_path, margin):
     path = write(tmp_path / "a.tif", covers(0, margin)[-1])
     np.testing.assert_array_equal(read(path, tile=17).valid, ~margin)

@@ -17,7 +17,9 @@ from swarmseg.io.readers.decoder import Decoded, Decoder, Header
 FEWEST_LEVELS = 16  # of measurements; fewer are codes or a drawing
 # Along a slice's edge, in all or for each pixel. Noise that is clipped to one value has more.
 _FEW_BREAKS, _FEW_BREAKS_A_PIXEL = 16, 0.01
-_FEWEST_BESIDE_A_SWATH, _MOST_RAGGED = 32, 0.02  # the margin's pixels, and their share in its dents
+_FEWEST_BESIDE_A_SWATH = 32  # pixels
+# Compression frays a swath's edge. Its dents may hold these shares of the margin and of the data.
+_DENTS_OF_MARGIN, _DENTS_OF_DATA = 0.1, 0.02
 
 
 class InsideMargin(Decoder):
@@ -68,7 +70,8 @@ class InsideMargin(Decoder):
         hull = shapely.multipoints(ends).convex_hull
         steps = np.diff(shapely.get_coordinates(hull), axis=0).astype(int)
         n_in_hull = hull.area + np.gcd(*steps.T).sum() / 2 + 1  # by Pick's theorem
-        return bool(n_in_hull - self._n_data <= _MOST_RAGGED * n_flat)
+        most = min(_DENTS_OF_MARGIN * n_flat, _DENTS_OF_DATA * self._n_data)
+        return bool(n_in_hull - self._n_data <= most)
 
     def read(self, window: Window, bands: list[int]) -> Decoded:
         return self._masked(window, *self._decoder.read(window, bands))
