@@ -6,6 +6,10 @@ import time
 import pytest
 from playwright.sync_api import expect
 
+from swarmseg.core.files import write_json
+from swarmseg.core.layout import Layout
+from swarmseg.core.ownership import guarding
+from swarmseg.workflow.results.outdated import discard_noted, note_outdated
 from swarmseg.workflow.viewer.describing import describe_image
 from swarmseg.workflow.viewer.legends import describe_map
 from swarmseg.workflow.viewer.results import Results
@@ -45,6 +49,19 @@ def test_a_stopped_save_loses_nothing_and_the_next_start_finishes_it(project):
         assert next(csv.DictReader(table))["name"] == "peat bog"
     assert "peat bog" in kept[-1].read_text()
     assert not (project.results / "cache" / "saving.json").exists()
+
+
+@pytest.mark.parametrize("renewed", [[], ["maps/a/run/classes.csv", "report.html"]])
+def test_the_next_run_that_ends_discards_what_a_stopped_one_outdated(tmp_path, renewed):
+    layout, labels = Layout(tmp_path), tmp_path / "maps/a/run/labels.tif"
+    earlier = ["maps/a/run/classes.csv", "maps/a/run/figure.png", "report.html"]
+    with guarding(tmp_path):
+        for name in [labels, *earlier]:
+            write_json(tmp_path / name, [])
+        note_outdated(layout, labels.parent, [labels])
+        discard_noted(layout, renewed)
+    assert [name for name in earlier if (tmp_path / name).exists()] == renewed
+    assert labels.exists()
 
 
 def test_an_image_that_an_earlier_command_mapped_can_be_seen(project):
