@@ -11,6 +11,7 @@ from sklearn import metrics
 import swarmseg
 from swarmseg.cli.sample import sample
 from swarmseg.core.errors import InputError
+from swarmseg.core.files import LOCK, write_csv
 from swarmseg.core.raster import ArrayLabels, Georeference
 from swarmseg.io.field_data import read_field_data
 from swarmseg.io.writers.cog import write_labels
@@ -322,3 +323,18 @@ def test_a_micrograph_with_a_scale_is_sampled_by_row_and_column():
     info = MemoryRaster(LABELS[None], georeference=Georeference(pixel_metres=[5e-7, 5e-7])).info
     rows = draw_sample(ArrayLabels(LABELS, 3), info, NAMES, 30)
     assert [LABELS[row["row"], row["column"]] for row in rows] == [row["stratum"] for row in rows]
+
+
+def test_a_picture_s_sample_grades_that_picture_alone(tmp_path):
+    (tmp_path / LOCK).touch()
+    folder = tmp_path / "maps/walk/a.png/run"
+    swarmseg.segment(np.eye(20), clusters=2).save(folder)
+    list(sample(tmp_path, 20, None, 0))
+    with (folder / "sample.csv").open(newline="") as file:
+        rows = [row | {"class": "sky"} for row in csv.DictReader(file)]
+    write_csv(tmp_path / "filled.csv", list(rows[0]), rows)
+    assert (
+        len(read_field_data(tmp_path / "filled.csv", "class", "walk/a.png").shapes.geometries) == 20
+    )
+    with pytest.raises(InputError, match="does not name this image"):
+        read_field_data(tmp_path / "filled.csv", "class", "walk/b.png")

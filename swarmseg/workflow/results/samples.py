@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from swarmseg.core.files import Scratch, write_csv
+from swarmseg.core.files import LOCK, Scratch, write_csv
 from swarmseg.core.raster import Labels
 from swarmseg.core.tiles import Window
 from swarmseg.io import readers
@@ -25,6 +25,11 @@ def write_sample(
     """Draw points from the map in a file. Return the table's path and its rows."""
     labels, names = _Stored(path), category_names(path)[1:]
     rows = draw_sample(labels, labels.raster.info, names, size, margin, seed)
+    results = next((x for x in path.absolute().parents if (x / LOCK).exists()), None)
+    if results and "row" in rows[0] and path.absolute().is_relative_to(results / "maps"):
+        # Rows and columns fit every picture, so the table must say which one it grades.
+        image = path.absolute().parents[1].relative_to(results / "maps").as_posix()
+        rows = [row | {"image": image} for row in rows]
     return _write(path.parent, rows), rows
 
 
