@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import ExitStack
+from importlib import import_module
 from operator import call
 from pathlib import Path
 from typing import Any, Self
@@ -35,6 +36,8 @@ class Cluster:
     ) -> None:
         self.scheduler, self.cores, self.workers = scheduler, cores, workers
         self.results = results
+        if scheduler == "slurm":  # its import sets a signal handler, which only the main thread may
+            import_module("dask_jobqueue")
         self._client: Client | None = None
         self._slurm: Any = None
         self._opening, self._opened = threading.Lock(), ExitStack()

@@ -11,7 +11,7 @@ import numpy as np
 from swarmseg.core.errors import InputError
 from swarmseg.core.raster import Raster, Tile
 from swarmseg.core.sampling import draw
-from swarmseg.core.slices import join_rows, with_margin
+from swarmseg.core.slices import with_margin
 from swarmseg.core.tiles import Window
 from swarmseg.kernels.atrous import smooth
 from swarmseg.model.features.derived import with_float_bands
@@ -74,11 +74,13 @@ class _Extended(Raster):
 
     def read(self, window: Window) -> Tile:
         reach = np.repeat([_COLOUR_REACH, _ACROSS_EDGES], [3, self.learned.info.n_bands - 3])
-        parts = with_margin(self.learned, window, sum(_GAPS))
-        learned = join_rows([smooth(*tile, reach, _GAPS, inner)[3:] for tile, inner in parts])
-        own, valid = self.space.read(window)
-        own = self.space.info.in_units(np.where(valid, own, 0))
-        return Tile(np.concatenate([own, learned], dtype=np.float32), valid)
+        (own, valid), top = self.space.read(window), 0
+        pixels = np.empty((self.info.n_bands, *valid.shape), np.float32)
+        pixels[: len(own)] = self.space.info.in_units(np.where(valid, own, 0))
+        for tile, inner in with_margin(self.learned, window, sum(_GAPS)):
+            part = smooth(*tile, reach, _GAPS, inner)[3:]
+            pixels[len(own) :, top : (top := top + part.shape[1])] = part
+        return Tile(pixels, valid)
 
 
 class _Interpolated(Raster):
