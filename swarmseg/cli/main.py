@@ -21,10 +21,15 @@ def main() -> None:
         sys.exit(explain(error))
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+class _InOrderOfUse(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+
+@click.group(cls=_InOrderOfUse, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__)
 def swarmseg() -> None:
-    """Turn a folder of images into class maps, metrics and a report, without training data."""
+    """Turn images into class maps, teach them your classes, and check their areas."""
 
 
 @swarmseg.command(context_settings={"ignore_unknown_options": True})
@@ -50,10 +55,19 @@ def run(
     verbose: bool,
     configfile: Path | None,
 ) -> None:
-    """Map DATASET, a folder or one image, or else the example.
+    """Map DATASET, which is a folder, an image or a URL.
 
-    Settings are written as KEY=VALUE, such as clusters=5 method=hmrfo; `swarmseg settings` lists
-    them. Any other option, such as --dry-run, goes to Snakemake.
+    \b
+    Map a scene      swarmseg run scene.zip area=district.gpkg clusters=8
+    Teach it         swarmseg run scene.zip points=labels.csv
+    Change           swarmseg run two_dates change=true
+    Aerial pictures  swarmseg run survey.tif embedding=dinov2-small
+    Scans            swarmseg run scans clusters=4 bias_field=true
+    On a cluster     swarmseg run scenes --profile slurm
+    Compare methods  swarmseg run photos method=hmrfo,pso seeds=20
+
+    Without DATASET, it maps the example. `swarmseg settings` lists every KEY. Any other option,
+    such as --dry-run, goes to Snakemake.
     """
     from swarmseg.cli.run import run, split_words
 
@@ -63,25 +77,51 @@ def run(
 
 
 @swarmseg.command()
-@click.argument("dataset")
-@click.argument("pairs", nargs=-1, metavar="[KEY=VALUE]...")
-@_configfile
-def inspect(dataset: str, pairs: tuple[str, ...], configfile: Path | None) -> None:
-    """Show what would be read from DATASET and how, without running anything."""
-    from swarmseg.cli.inspect import inspect
-
-    sys.exit(0 if inspect(_given(configfile, [f"dataset={dataset}", *pairs])) else 1)
-
-
-@swarmseg.command()
 @click.argument("results", type=_PATH, default="results")
 @click.option("--port", default=0, type=click.IntRange(0, 65535), help="[default: any free one]")
 @click.option("--no-browser", is_flag=True, help="Only print the address.")
 def view(results: Path, port: int, no_browser: bool) -> None:
-    """See the maps in RESULTS at full resolution, and name, merge and split their classes."""
+    """Open the maps in RESULTS, to name, teach and check them."""
     from swarmseg.cli.view import view
 
     view(results, port, not no_browser)
+
+
+@swarmseg.command()
+@click.argument("results", type=_PATH, default="results")
+@click.option("--size", "-n", default=10, type=click.IntRange(1, MAX_QUESTIONS), show_default=True)
+def ask(results: Path, size: int) -> None:
+    """Choose the places in RESULTS where a label is worth most."""
+    from swarmseg.cli.ask import ask
+
+    for line in ask(results, size):
+        click.echo(line)
+
+
+@swarmseg.command()
+@click.argument("results", type=_PATH, default="results")
+@click.option(
+    "--size", "-n", type=click.IntRange(2, 100_000), help="How many points.  [default: 500]"
+)
+@click.option("--margin", type=float, help="The margin of error to reach, as 0.03 for 3 %.")
+@click.option("--seed", default=0, type=click.IntRange(0), show_default=True)
+def sample(results: Path, size: int | None, margin: float | None, seed: int) -> None:
+    """Draw a random sample for checking each map in RESULTS."""
+    from swarmseg.cli.sample import sample
+
+    for line in sample(results, size, margin, seed):
+        click.echo(line)
+
+
+@swarmseg.command()
+@click.argument("dataset")
+@click.argument("pairs", nargs=-1, metavar="[KEY=VALUE]...")
+@_configfile
+def inspect(dataset: str, pairs: tuple[str, ...], configfile: Path | None) -> None:
+    """Show how DATASET would be read, without mapping it."""
+    from swarmseg.cli.inspect import inspect
+
+    sys.exit(0 if inspect(_given(configfile, [f"dataset={dataset}", *pairs])) else 1)
 
 
 @swarmseg.command()
@@ -94,34 +134,8 @@ def clean(results: Path) -> None:
 
 
 @swarmseg.command()
-@click.argument("results", type=_PATH, default="results")
-@click.option(
-    "--size", "-n", type=click.IntRange(2, 100_000), help="Points in all; 500 by default."
-)
-@click.option("--margin", type=float, help="Or a margin of error, such as 0.03 for 3 %.")
-@click.option("--seed", default=0, type=click.IntRange(0), show_default=True)
-def sample(results: Path, size: int | None, margin: float | None, seed: int) -> None:
-    """Draw stratified random points to check each map in RESULTS by."""
-    from swarmseg.cli.sample import sample
-
-    for line in sample(results, size, margin, seed):
-        click.echo(line)
-
-
-@swarmseg.command()
-@click.argument("results", type=_PATH, default="results")
-@click.option("--size", "-n", default=10, type=click.IntRange(1, MAX_QUESTIONS), show_default=True)
-def ask(results: Path, size: int) -> None:
-    """Choose SIZE places in each map in RESULTS where a label is worth most."""
-    from swarmseg.cli.ask import ask
-
-    for line in ask(results, size):
-        click.echo(line)
-
-
-@swarmseg.command()
 def settings() -> None:
-    """List the settings, with their defaults."""
+    """List the settings: those of the jobs come first."""
     from swarmseg.cli.settings import describe_settings
 
     click.echo(describe_settings())

@@ -9,7 +9,28 @@ from typing import Any
 from pydantic.fields import FieldInfo
 
 from swarmseg.settings.fields import Group
-from swarmseg.settings.model import GROUPS
+from swarmseg.settings.model import GROUPS, Settings
+
+# The jobs come first, then reference, then research. The settings' own groups follow the steps.
+SECTIONS = {
+    "Map a scene": "dataset results clusters area area_field mosaic composite model adapt "
+    "sieve polygons show_bands figure title",
+    "Teach and check it": "points class_field truth truth_ignore",
+    "Change": "change",
+    "Aerial pictures": "embedding",
+    "Scans": "bias_field",
+    "Computing clusters": "scheduler workers tile zarr",
+    "Reference: reading": "bands roles product reflectance resolution mask_clouds stack gaps "
+    "nodata keep_fill keep_codes palette band_axis",
+    "Reference: features": "preset indices smoothing denoise denoise_size colour_space compress "
+    "scale components whitening refinement",
+    "Reference: cleaning and memberships": "majority merge memberships",
+    "Research: methods": "method seed seeds budget method_titles objective tsallis_q fuzziness "
+    "fitness init neighbourhood neighbourhood_size neighbourhood_filter",
+    "Research: noise and scores": "grey noise noise_level noise_seed metrics exact_scores "
+    "data_range",
+    "For earlier models": "legacy_products fill",
+}
 
 
 def describe_settings() -> str:
@@ -17,10 +38,11 @@ def describe_settings() -> str:
 
 
 def _lines() -> Iterator[str]:
-    for group in GROUPS:
-        yield from (f"### {group.__name__}", "", "| key | default | meaning |", "|---|---|---|")
-        for key, meaning in _meanings(group):
-            yield f"| `{key}` | {_default(group.model_fields[key])} | {' '.join(meaning.split())} |"
+    meanings = {key: " ".join(text.split()) for group in GROUPS for key, text in _meanings(group)}
+    for title, keys in SECTIONS.items():
+        yield from (f"### {title}", "", "| key | default | meaning |", "|---|---|---|")
+        for key in keys.split():
+            yield f"| `{key}` | {_default(Settings.model_fields[key])} | {meanings[key]} |"
         yield ""
 
 

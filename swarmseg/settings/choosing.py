@@ -23,8 +23,8 @@ def _path_or_url(dataset: Path | str) -> Path | str:
 
 class Choosing(Group):
     dataset: Annotated[Path | str, AfterValidator(_path_or_url)] | None = None
-    """A folder, searched recursively, one image or archive, the URL of a GeoTIFF, or a STAC
-    catalogue's item. It is only read. Default: the example."""
+    """What to map: a folder with its subfolders, an image, an archive, a GeoTIFF's URL or a STAC
+    item. It is only read. The default is the example."""
 
     results: Path = Path("results")
     """The folder for everything that is written, caches and logs included."""
@@ -33,7 +33,8 @@ class Choosing(Group):
     """The number of classes: a number, a list such as `[3,5,8]`, or `auto`."""
 
     method: Annotated[list[Method], OneOrMore, Field(min_length=1)] = Field(default=["memetic"])
-    """A method's name, your own as `file.py:Class` or `module:Class`, a list, or `all`."""
+    """The search that finds the classes. Give a name, a list, `all`, or your own as `file.py:Class`
+    or `module:Class`."""
 
     method_titles: Annotated[list[str], OneOrMore] = Field(default=[])
     """What a study's tables and figures call the methods, in the order of `method`."""
@@ -45,17 +46,16 @@ class Choosing(Group):
     """How many times to repeat each fit, with seeds counting up."""
 
     preset: Annotated[str, AfterValidator(one_of(["auto", *PRESETS]))] = "auto"
-    """`landcover`, `photo`, `change` or `none`: a bundle of other settings. Those that you give
-    win. `auto` is `change` with `change=true`. Otherwise it is `landcover` for a scene, unless you
-    set `method`, `scale`, `fitness` or `objective`."""
+    """A bundle of other settings: `landcover`, `photo`, `change` or `none`. Your own settings win.
+    `auto` chooses by the image and the job."""
 
     model: Annotated[str, Field(min_length=1)] = "auto"
-    """`auto` fits a model to each image, volume or tiled export, `per-image` to each page or
-    piece, and `shared` one to the dataset. The path of a `model.json` applies that model."""
+    """`auto` fits a model to each image, volume or tiled export. `per-image` fits one to each page
+    or piece. `shared` fits one to the dataset. The path of a `model.json` applies that model."""
 
     adapt: bool | None = None
-    """Adjust a saved or shared `model` to each image's gain, keeping its classes. Default: for a
-    shared model of NIfTI or DICOM scans that differ by a gain, also once it is saved."""
+    """Adjust a saved or shared `model` to each image's light or gain, and keep its classes. It is
+    on by default only for a shared model of scans that differ by a gain."""
 
     @property
     def applies_a_model(self) -> bool:

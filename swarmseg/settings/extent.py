@@ -13,7 +13,7 @@ _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 
 class Extent(Group):
     area: str | None = None
-    """Map only this: a vector file of polygons, a raster or volume that is 0 outside, or
+    """Map only this area. Give a vector file of polygons, a raster or volume that is 0 outside, or
     `west,south,east,north` in degrees."""
 
     mosaic: bool | Literal["median", "first"] = False
@@ -50,10 +50,12 @@ def _checked_box(box: list[float]) -> list[float]:
 
 class Presenting(Group):
     area_field: str | None = None
-    """The attribute that names the zones of `area`. Default: `name`, or another that is unique."""
+    """The attribute that names the zones of `area`. The default is `name`, or another that is
+    unique."""
 
     figure: bool | None = None
-    """Write `figure.png` and `figure.pdf`. Default: if a run has up to 20 georeferenced maps."""
+    """Write `figure.png` and `figure.pdf`. By default, a run of up to 20 georeferenced maps
+    does."""
 
     title: Annotated[str, Field(max_length=300, coerce_numbers_to_str=True)] | None = None
-    """The figure's title. Giving one asks for a figure. Default: the image's name."""
+    """The figure's title. Giving one asks for a figure. The default is the image's name."""

@@ -24,15 +24,15 @@ def _objective(given: Any) -> str:
 
 class Fitting(Group):
     objective: Annotated[str, PlainValidator(_objective)] = "kmeans"
-    """What the search minimises. For one band also `otsu`, `kapur` or `tsallis`, which find
-    thresholds. Or your own, as `file.py:function`."""
+    """What the search minimises. `otsu`, `kapur` and `tsallis` find thresholds on one band. Give
+    your own as `file.py:function`."""
 
     tsallis_q: Annotated[float, Field(gt=0, le=10)] = 0.8
     """The entropic index of `objective=tsallis`. At 1 it is Kapur's entropy."""
 
     refinement: Literal["kmeans", "fcm", "mixture", "none"] | None = None
-    """What follows the search. `none` maps the search's own answer. Default: the preset's, else
-    `fcm` for fuzzy methods, `none` for peak finders and other objectives, else `kmeans`."""
+    """How the classes are fitted after the search: `kmeans`, `fcm`, `mixture` or `none`. The
+    default follows the preset, or else the method and the objective."""
 
     budget: PositiveInt | None = None
     """The same number of objective evaluations for every method. Default: each method's own."""

@@ -17,8 +17,8 @@ def _files(given: Any) -> list[Any]:
 
 class Naming(Group):
     points: Annotated[list[Path], BeforeValidator(_files), Field(min_length=1)] | None = None
-    """Labels that train the map, in one file or several: points or polygons, a painted raster,
-    or a table with `lon` and `lat`, or `row` and `column`. An empty class means "cannot tell"."""
+    """One or more files of labels that train the map. They may be points, polygons, a painted
+    raster or a table. A table needs `lon` and `lat`, or `row` and `column`."""
 
     class_field: Annotated[str, Field(min_length=1, coerce_numbers_to_str=True)] = "class"
     """The attribute that holds the class, in `points` and `truth`."""

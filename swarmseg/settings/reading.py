@@ -29,20 +29,20 @@ Role = Annotated[str, AfterValidator(one_of(ROLES))]
 
 class Reading(Group):
     bands: Annotated[list[Band], OneOrMore, Field(min_length=1)] | None = None
-    """The bands to use, counted from 1, by name or by role, or `all`. Default: all but quality
-    layers, bad and empty bands, and thermal, panchromatic and atmospheric ones."""
+    """The bands to use, by name, by role or by number from 1, or `all`. The default leaves out
+    quality layers, bad and empty bands, and thermal, panchromatic and atmospheric ones."""
 
     roles: Annotated[list[Role], OneOrMore, Field(min_length=1)] | None = None
-    """What the bands in use see, as in `blue,green,red,nir`. Where the image tells its bands'
-    roles, these are chosen."""
+    """What the bands in use see, as in `blue,green,red,nir`. If the image states its roles, this
+    chooses the bands that have these."""
 
     product: Annotated[str, AfterValidator(str.lower)] = "auto"
-    """The satellite product that files are, whatever their names say, such as `landsat7` or
-    `sentinel2`. `none` takes every product as plain files."""
+    """Read the files as this satellite product, such as `landsat7` or `sentinel2`, whatever their
+    names say. `none` reads products as plain files."""
 
     legacy_products: bool = False
-    """Tell a product's sensor, units and haze, and a file's value tables, valid range and named
-    pages, and join a mosaic, as swarmseg 0.2 did. Its saved models set this."""
+    """Read satellite products, DICOM's value tables, Zarr's valid range, named TIFF pages and
+    mosaics as swarmseg 0.2 did. Models that it saved set this themselves."""
 
     reflectance: bool | Annotated[list[Finite], OneOrMore, Field(min_length=2, max_length=2)] = True
     """`false` keeps a product's stored numbers. `gain,offset` replaces any image's factors."""
@@ -63,12 +63,13 @@ class Reading(Group):
     """Cluster bands of category codes, such as `landcover`, as if they were amounts."""
 
     fill: Literal["auto", "extremes"] = "auto"
-    """`extremes` seeks no margin. In a scene it takes 0, 32767 and 65535 as fill wherever they lie,
-    if they are far from all other values."""
+    """`extremes` finds fill as swarmseg 0.2 did, and its models set this themselves. It seeks no
+    margin. In a scene, 0, 32767 and 65535 are then fill if they are far from all other values."""
 
     gaps: Literal["auto", "fill", "many", "drop"] = "auto"
-    """A pixel that lacks some bands is classed by those that it has (`fill`) or is nodata (`drop`).
-    `auto` fills all but a single product. `many` does so in a series, or if a tenth is lost."""
+    """What becomes of a pixel that lacks some bands. `fill` classes it by the others, and `drop`
+    makes it nodata. `auto` fills, except in a single product. `many` is for earlier models: it
+    fills only in a series, or if a tenth of the pixels lack bands."""
 
     palette: Literal["auto", "colours", "values"] = "auto"
     """Whether a palette's colours are clustered, or the stored values. `auto` takes the values
@@ -79,14 +80,15 @@ class Reading(Group):
     from the shape for a file, and `last` for an array in Python."""
 
     stack: bool | Literal["all"] = True
-    """Read a scene that comes as one file per band as one image. `all` stacks any images on one
-    grid, such as the dates of a series. `false` maps every file on its own."""
+    """Read a scene that comes as one file per band as one image. `all` also stacks other images of
+    the same ground, such as a series of dates. `false` maps every file on its own."""
 
     change: bool = False
-    """Map what changed between dates of the same ground, with a map for each step."""
+    """Map what changed between dates of the same ground. Each step from one date to the next gets a
+    map."""
 
     mask_clouds: bool | None = None
-    """Leave out clouds and their shadows. Default: wherever there is a quality layer."""
+    """Leave out clouds and their shadows. It is on wherever there is a quality layer."""
 
     bias_field: bool = False
     """Even out uneven light or MRI bias, by a smooth field that is fitted to each image."""

@@ -39,13 +39,13 @@ class Scoring(Showing):
     """Score every pixel and band of a huge image, where the default estimates from a sample."""
 
     data_range: Annotated[float, Field(gt=0, allow_inf_nan=False)] | None = None
-    """The range of values that PSNR, SSIM, FSIM, F and Q assume, in the image's own units. Default:
-    the type's for pictures that fill it, else the image's own without outliers."""
+    """The range of values that PSNR, SSIM, FSIM, F and Q assume, in the image's own units. The
+    default is the number type's range for a picture, and otherwise the image's own."""
 
     truth: Path | None = None
-    """A folder of reference labels, matched to images by stem, with or without `_gt`. Or one
-    file, for all images: a raster, or points or polygons with a class."""
+    """Reference labels that grade the map. Give one file for all images: a sample, points, polygons
+    or a raster. Or give a folder of files named after the images, with or without `_gt`."""
 
     truth_ignore: Annotated[int | str | None, BeforeValidator(_as_label)] = None
-    """The reference label that means unlabelled, besides the reference's nodata: a number, or a
-    colour as `255,128,0` or `#ff8000`."""
+    """A label in `truth` that means unlabelled, besides its nodata. Give a number, or a colour as
+    `255,128,0` or `#ff8000`."""

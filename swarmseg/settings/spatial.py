@@ -14,8 +14,8 @@ class Spatial(Group):
     """Give each pixel the commonest class in a window of this side: odd, up to 15. 0 is off."""
 
     merge: Annotated[float, Field(ge=0, le=MAX_PIXELS)] = 0.0
-    """Merge similar neighbouring regions. Patches of about this many pixels go even if they stand
-    out, and larger ones if they differ less. 10 tidies a map, 250 leaves objects, 0 is off."""
+    """Merge similar neighbouring regions. The value is about the size in pixels of the patches that
+    always go. 10 tidies a map, 250 leaves objects, and 0 is off."""
 
     sieve: Annotated[int, Field(ge=0, le=MAX_PIXELS)] = 0
     """The least size of a region, in pixels. Smaller ones join their largest neighbour."""

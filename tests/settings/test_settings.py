@@ -4,10 +4,11 @@ from pathlib import Path
 import pytest
 
 from swarmseg.cli.run import split_words
-from swarmseg.cli.settings import describe_settings
+from swarmseg.cli.settings import SECTIONS, describe_settings
 from swarmseg.core.errors import SettingsError
 from swarmseg.core.run import Run
 from swarmseg.settings import check_settings, sources
+from swarmseg.settings.model import KEYS
 from tests.workflows import CHECKOUT
 
 
@@ -61,6 +62,10 @@ def test_every_commented_line_of_the_config_file_is_a_valid_setting(tmp_path):
     lines = re.findall(r"^# (\w+: .*)", (CHECKOUT / "config/config.yaml").read_text(), re.MULTILINE)
     (tmp_path / "config.yaml").write_text("\n".join(lines))
     assert check_settings(sources.from_file(tmp_path / "config.yaml")).bands == [2, 3, 4, 8]
+
+
+def test_each_setting_is_listed_in_one_section():
+    assert sorted(" ".join(SECTIONS.values()).split()) == sorted(KEYS)
 
 
 def test_the_docs_list_the_settings_as_they_are():
