@@ -36,5 +36,5 @@ def test_a_fit_does_not_hold_its_sample_twice_in_float64():
 
 @pytest.mark.parametrize(("dtype", "side"), [("u1", 512), ("u2", 512), ("f4", 256)])
 def test_wider_numbers_get_smaller_tiles(tmp_path, dtype, side):
-    stored, _ = copy_to_store(MemoryRaster(np.ones((32, 8, 600), dtype)), tmp_path / "store", None)
+    stored, _ = copy_to_store(MemoryRaster(np.ones((31, 8, 600), dtype)), tmp_path / "store", None)
     assert stored.grid.tile_width == side
