@@ -4,32 +4,39 @@ import numpy as np
 import pytest
 import rasterio
 import rasterio.warp
+import shapely
 
 import swarmseg
-from swarmseg.core.files import write_csv
 from tests import changes
 from tests.browsers import CHROMIUM, chromium, colours_across
-from tests.districts import write_scene
+from tests.districts import write_boundary, write_scene
+from tests.pages import follow, run_python
 from tests.viewers import drawn, opened, viewing
-from tests.workflows import UTM
+from tests.workflows import UTM, Project
 
 
-def test_two_dates_lead_to_a_loss_with_its_interval(project, tmp_path):
+def what_happened(row):
+    [x], [y] = rasterio.warp.transform(
+        "EPSG:4326", UTM["crs"], [float(row["lon"])], [float(row["lat"])]
+    )
+    at = int((5_000_000 - y) / 10), int((x - 500_000) / 10)
+    before, after = (changes.COVERS[covers[at]] for covers in changes.covers())
+    return before if before == after else f"{before} to {after}"
+
+
+def test_the_page_leads_from_two_dates_to_a_loss_with_its_interval(tmp_path):
+    project = Project(tmp_path, dataset="downloads")
     for year, pixels in zip((2020, 2021), changes.two_dates(), strict=True):
         write_scene(project.dataset / f"{year}.tif", pixels)
-    write_csv(points := tmp_path / "points.csv", list(changes.labels()[0]), changes.labels())
-    result = swarmseg.segment(project.dataset, change=True, points=points)
-    rows, (before, after) = result.sample(), changes.covers()
-    for row in rows:
-        [x], [y] = rasterio.warp.transform("EPSG:4326", UTM["crs"], [row["lon"]], [row["lat"]])
-        at = int((5_000_000 - y) / 10), int((x - 500_000) / 10)
-        row |= {"before": changes.COVERS[before[at]], "after": changes.COVERS[after[at]]}
-    write_csv(truth := tmp_path / "sample.csv", list(rows[0]), rows)
+    district = write_boundary(tmp_path / "district.geojson", [shapely.box(0, 0, 120, 110)])
+    follow("change.md", tmp_path, what_happened)
+    is_changed = run_python("change.md", tmp_path)["result"].labels > 1
+    assert (is_changed == np.not_equal(*changes.covers())).mean() > 0.98
 
-    project.run(change=True, points=points, truth=truth, clusters=None, figure=False)
+    [points] = project.results.rglob("questions.csv")
+    result = swarmseg.segment(project.dataset, change=True, area=district, points=points)
+    np.testing.assert_array_equal(project.labels("2020_to_2021", "points"), result.labels)
     folder = project.results / "maps/2020_to_2021/points"
-    with rasterio.open(folder / "labels.tif") as file:
-        np.testing.assert_array_equal(file.read(1), result.labels)
     with (folder / "accuracy.csv").open(newline="") as table:
         [loss] = (row for row in csv.DictReader(table) if row["name"] == "forest to cleared")
     assert float(loss["estimated_ha"]) == pytest.approx(5, abs=float(loss["interval_ha"]))

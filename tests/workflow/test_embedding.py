@@ -5,13 +5,16 @@ from importlib.util import find_spec
 
 import numpy as np
 import pytest
+import shapely
 
 import swarmseg
 from swarmseg.workflow.viewer.pixels import tile_picks
 from swarmseg.workflow.viewer.results import Results
 from swarmseg.workflow.viewer.teaching import Teaching
+from tests.districts import write_boundary, write_scene
 from tests.hatching import hatched, points_on
-from tests.workflows import write_image
+from tests.pages import commands, run
+from tests.workflows import Project, write_image
 
 pytestmark = pytest.mark.skipif(not find_spec("transformers"), reason="needs the extra `learned`")
 
@@ -39,6 +42,20 @@ def test_one_pass_serves_all_runs_and_the_workflow_python_and_the_viewer_agree(p
     assert np.array_equal(tile % 256, labels[:, 256:])
     plain = swarmseg.segment(image, points=points).labels
     assert (labels != truth).mean() < min(0.07, (plain != truth).mean())
+
+
+def test_the_page_on_aerial_pictures_gives_a_map_of_the_labels(tmp_path):
+    picture, truth = hatched(250, 500)
+    write_scene(tmp_path / "survey.tif", np.moveaxis(picture, -1, 0))
+    labels = points_on(truth)
+    places = shapely.points(np.add(labels["column"], 0.5), np.add(labels["row"], 0.5))
+    write_boundary(tmp_path / "labels.gpkg", places, **{"class": list(map(str, labels["class"]))})
+    install, *others = commands("aerial.md")
+    assert install[0] == "pip"  # the extra is there already
+    for command in others:
+        run(command, tmp_path)
+    in_python = swarmseg.segment(picture, embedding="dinov2-small", points=labels)
+    assert np.array_equal(Project(tmp_path).labels("survey.tif", "points"), in_python.labels)
 
 
 def test_offline_without_the_model_the_message_says_what_to_do(project, tmp_path, monkeypatch):
