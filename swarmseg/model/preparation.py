@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -54,13 +55,13 @@ def prepare(
     elif derived is not raster:
         sample = sample_features(raster, derived, title)
     fitted_to = sample.drawn(PIXELS_TO_COMPRESS) if settings.compress else sample
-    training = Training.of(fitted_to, raster.info, derived.info)
-    scaling = training.fit_scaling(settings)
+    training = partial(Training.of, fitted_to, raster.info, derived.info)  # too large to keep
+    scaling = training().fit_scaling(settings)
     if settings.smoothing:
         scaling, [picked] = _with_smoothing(scaling, [raster], [sample.n_valid], settings)
         sample = replace(sample, values=picked.stored, counts=None, smoothed=picked.smoothed)
     if raster.tokens:
-        scaling, [picked] = _with_embedding(scaling, training, [raster], settings)
+        scaling, [picked] = _with_embedding(scaling, training(), [raster], settings)
         sample = replace(sample, values=picked.stored, counts=None, smoothed=picked.smoothed)
     return Preparation(sample, None if derived is raster else derived.info, scaling)
 
