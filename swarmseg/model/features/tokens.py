@@ -25,6 +25,8 @@ from swarmseg.model.display import display_colours
 from swarmseg.model.features.derived import Rescaled
 from swarmseg.model.features.network import Network
 
+# Windows of 20 or 48 tokens score no better, nor does an enlarged picture or a second pass at half
+# the size. Stopping two layers early saves time, but loses 4 points of IoU.
 _LONGEST_SIDE, OVERLAP = 32, 6  # in tokens
 _PIXELS_FOR_A_STRETCH = 2**14
 
