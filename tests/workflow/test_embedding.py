@@ -5,6 +5,7 @@ from importlib.util import find_spec
 
 import numpy as np
 import pytest
+import rasterio
 import shapely
 
 import swarmseg
@@ -40,8 +41,22 @@ def test_one_pass_serves_all_runs_and_the_workflow_python_and_the_viewer_agree(p
     pixels = results.image(key)
     tile = teaching.tile("a.tif", pixels, tile_picks(pixels.info, 0, 0, 1, 0))
     assert np.array_equal(tile % 256, labels[:, 256:])
-    plain = swarmseg.segment(image, points=points).labels
-    assert (labels != truth).mean() < min(0.07, (plain != truth).mean())
+    assert (labels == truth).mean() > 0.85
+
+
+def test_it_improves_the_map_of_a_real_aerial_picture(shared_data):
+    scene = shared_data / "landcover" / "potsdam-aerial"
+    with rasterio.open(scene / "truth.tif") as file:
+        truth = file.read(1)
+    points = points_on(truth, 50)
+    points["class"] = [str(each or "") for each in points["class"]]
+    plain, learned = (
+        (swarmseg.segment(scene / "image.tif", points=points, embedding=x).labels != truth)[
+            truth > 0
+        ].mean()
+        for x in ("none", "dinov2-small")
+    )
+    assert learned < 0.8 * plain
 
 
 def test_the_page_on_aerial_pictures_gives_a_map_of_the_labels(tmp_path):

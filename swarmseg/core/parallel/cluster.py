@@ -32,10 +32,15 @@ class Cluster:
     """Starts or connects at its first task, so that a job with none waits in no queue."""
 
     def __init__(
-        self, scheduler: str, cores: int = 1, workers: int = 1, results: Path = Path()
+        self,
+        scheduler: str,
+        cores: int = 1,
+        workers: int = 1,
+        results: Path = Path(),
+        extra_mb: int = 0,
     ) -> None:
         self.scheduler, self.cores, self.workers = scheduler, cores, workers
-        self.results = results
+        self.results, self.extra_mb = results, extra_mb
         if scheduler == "slurm":  # its import sets a signal handler, which only the main thread may
             import_module("dask_jobqueue")
         self._client: Client | None = None
@@ -82,7 +87,7 @@ class Cluster:
         target: Any = self.scheduler
         if self.scheduler == "slurm":
             target = self._slurm = self._opened.enter_context(
-                slurm.start_workers(self.workers, self.results)
+                slurm.start_workers(self.workers, self.results, self.extra_mb)
             )
         elif self.scheduler == "processes":
             variables = {f"{_WORKERS_ENVIRONMENT}.{key}": x for key, x in ALLOCATION.items()}

@@ -41,7 +41,7 @@ def nodes() -> Nodes:
 
 
 @contextmanager
-def start_workers(jobs: int, results: Path) -> Iterator[Any]:
+def start_workers(jobs: int, results: Path, extra_mb: int = 0) -> Iterator[Any]:
     """Dask's own configuration, `jobqueue.slurm`, gives the account, the queue and the rest."""
     import dask
     from dask_jobqueue import SLURMCluster
@@ -50,7 +50,7 @@ def start_workers(jobs: int, results: Path) -> Iterator[Any]:
         raise RunError("`scheduler=slurm` needs Slurm's `sbatch`, which is not on the PATH.")
     given = dask.config.get("jobqueue.slurm")
     cores = given["cores"] or nodes().cores
-    memory_mb = min(cores * _MB_FOR_EACH_CORE, nodes().memory_mb)
+    memory_mb = min(cores * (_MB_FOR_EACH_CORE + extra_mb), nodes().memory_mb)
     listen = ["--no-dashboard", "--dashboard-address=127.0.0.1:0"]
     scheduler = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
     if nodes().all_on_loopback:

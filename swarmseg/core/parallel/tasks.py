@@ -39,18 +39,25 @@ _engine = ContextVar("engine", default=_Engine())  # noqa: B039 - it is immutabl
 
 @contextmanager
 def using(
-    threads: int | None, scheduler: str = "threads", workers: int = 1, results: Path = Path()
+    threads: int | None,
+    scheduler: str = "threads",
+    workers: int = 1,
+    results: Path = Path(),
+    extra_mb: int = 0,
 ) -> Iterator[None]:
     """Run the block's tasks on at most this many threads, or on a Dask cluster.
 
-    Slurm's `workers` keep their logs and keys in the `results` folder.
+    Slurm's `workers` keep their logs and keys in the `results` folder. Each of their cores
+    gets `extra_mb` of memory beyond the usual.
     """
     with ExitStack() as stack:
         cluster = None
         if scheduler != "threads":
             from swarmseg.core.parallel.cluster import Cluster
 
-            cluster = stack.enter_context(Cluster(scheduler, _usable(threads), workers, results))
+            cluster = stack.enter_context(
+                Cluster(scheduler, _usable(threads), workers, results, extra_mb)
+            )
         stack.callback(_engine.reset, _engine.set(_Engine(threads, cluster)))
         yield
 

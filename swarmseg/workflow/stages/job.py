@@ -17,6 +17,7 @@ from swarmseg.workflow.results.receipts import Receipt
 from swarmseg.workflow.stages.work import StepFailed, Work, failure_of, log
 
 _NEITHER: list[Any] = [None]
+_MB_FOR_A_NETWORK = 1000  # a Dask worker that nears its limit pauses, and PyTorch frees nothing
 
 
 def run_jobs(
@@ -27,7 +28,10 @@ def run_jobs(
     _log_to_file(work.layout, *jobs[-1])
     with suppress(OSError):  # another node may not have it
         os.chdir(plan.start_folder)
-    with parallel.using(threads, plan.settings["scheduler"], plan.settings["workers"], root):
+    extra_mb = _MB_FOR_A_NETWORK if plan.settings["embedding"] != "none" else 0
+    with parallel.using(
+        threads, plan.settings["scheduler"], plan.settings["workers"], root, extra_mb
+    ):
         for stage, name in jobs:
             job, path = plan.jobs[stage][name], root / done_file(stage, name)
             # An evaluate job decodes only if the pixels of its refine job have been freed.
