@@ -67,7 +67,8 @@ class Tokens:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any], image: Raster, folder: Path) -> "Tokens":
-        return cls(image, folder=folder, **stored | {"network": Network(*stored["network"])})
+        network = Network(*stored["network"])
+        return cls(image, network, folder, stored["stretch"], stored["size"], stored["files"])
 
 
 def embed(image: Raster, sample: Sample, network: Network, folder: Path, title: str) -> Tokens:
