@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import pytest
@@ -5,6 +6,16 @@ from hypothesis import settings
 
 settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
+
+
+def pytest_xdist_auto_num_workers():
+    """One more than the cores, as many tests wait for a cluster, a server or a browser."""
+    return (os.cpu_count() or 1) + 1
+
+
+def pytest_collection_modifyitems(items):
+    """Start the slow files first, so that no worker is left alone with one at the end."""
+    items.sort(key=lambda item: not {"workflow", "papers"} & set(item.nodeid.split("/")))
 
 
 @pytest.fixture(scope="session")
