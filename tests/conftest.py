@@ -1,3 +1,4 @@
+import compileall
 import os
 from pathlib import Path
 
@@ -6,6 +7,11 @@ from hypothesis import settings
 
 settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
+
+
+def pytest_sessionstart():
+    """Where Python is told to write no bytecode, every job would compile its imports again."""
+    compileall.compile_dir(Path(__file__).parents[1] / "swarmseg", quiet=2)
 
 
 def pytest_xdist_auto_num_workers():

@@ -3,7 +3,6 @@
 import csv
 import re
 import shlex
-import sys
 from contextlib import chdir
 
 from click.testing import CliRunner
@@ -11,7 +10,7 @@ from click.testing import CliRunner
 from swarmseg.cli.main import swarmseg
 from swarmseg.core.files import write_csv
 from tests.viewers import fetch, viewing
-from tests.workflows import CHECKOUT, call
+from tests.workflows import CHECKOUT, call, warm_python
 
 
 def text_of(page):
@@ -34,7 +33,7 @@ def run(command, folder):
         with chdir(folder), viewing(*command[2:]) as (address, _):
             assert fetch(address)[0] == 200
     elif command[0] == "snakemake" or command[:2] == ["swarmseg", "run"]:
-        call([sys.executable, "-m", *command], folder)
+        call([warm_python(), "-m", *command], folder)
     else:
         assert command[0] == "swarmseg"
         with chdir(folder):

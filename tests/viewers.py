@@ -3,7 +3,6 @@
 import json
 import os
 import subprocess
-import sys
 from contextlib import contextmanager
 from http.client import HTTPConnection
 from subprocess import PIPE
@@ -12,15 +11,16 @@ from urllib.parse import urlencode, urlsplit
 from playwright.sync_api import expect
 
 from tests.browsers import colours_across
+from tests.workflows import swarmseg_command
 
-SWARMSEG = [sys.executable, "-m", "swarmseg"]
 RUN_SECONDS = 180
 
 
 @contextmanager
 def viewing(results, *options):
     """Give the address that is printed, and the one that the user's browser is started with."""
-    command, environment = [*SWARMSEG, "view", results, *options], os.environ | {"BROWSER": "echo"}
+    command = swarmseg_command("view", results, *options)
+    environment = os.environ | {"BROWSER": "echo"}
     with subprocess.Popen(command, stdout=PIPE, stderr=PIPE, text=True, env=environment) as viewer:
         try:
             yield [viewer.stdout.readline().strip() for _ in range(2)]

@@ -1,12 +1,17 @@
 """Running the workflow as a user does, and reading what it leaves."""
 
+import atexit
 import csv
 import json
+import os
 import re
 import subprocess
 import sys
 import warnings
+from contextlib import ExitStack
+from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import rasterio
@@ -45,6 +50,21 @@ def textured(side, n_bands=4, seed=0):
     return pixels.astype(np.uint16)
 
 
+@cache
+def warm_python():
+    """Return the path of the program that tests/warm_python.py describes."""
+    atexit.register((stack := ExitStack()).close)
+    command = [sys.executable, "-m", "tests.warm_python", stack.enter_context(TemporaryDirectory())]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}  # threads do not survive a fork
+    server = stack.enter_context(subprocess.Popen(command, cwd=CHECKOUT, env=environment, **pipes))
+    return server.stdout.readline().strip()
+
+
+def swarmseg_command(*words):
+    return [warm_python(), "-m", "swarmseg", *words]
+
+
 class Project:
     """A dataset folder and a results folder."""
 
@@ -53,10 +73,13 @@ class Project:
     def __init__(self, folder, dataset="images", results="out"):
         self.folder, self.dataset, self.results = folder, folder / dataset, folder / results
 
-    def command(self, *options, cores=2, **settings):
+    def command(self, *options, cores=2, is_cold=False, **settings):
+        """A cold run starts real interpreters, as a cluster needs."""
+        is_cold |= "--profile" in options or "scheduler" in settings
         settings = {"dataset": self.dataset, "results": self.results, "clusters": 3} | settings
         pairs = [f"{key}={value}" for key, value in settings.items() if value is not None]
-        snakemake = [sys.executable, "-m", "snakemake", *map(str, options)]
+        python = sys.executable if is_cold else warm_python()
+        snakemake = [python, "-m", "snakemake", *map(str, options)]
         snakemake += ["--snakefile", str(self.snakefile)]
         return [*snakemake, *(["--cores", str(cores)] if cores else []), "--config", *pairs]
 

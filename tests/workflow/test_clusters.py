@@ -43,7 +43,7 @@ def test_processes_give_the_local_maps(local, other):
 def test_a_worker_killed_midway_costs_only_its_tiles(local, other):
     loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with LocalCluster(n_workers=2, threads_per_worker=1, **loopback) as cluster, Client(cluster):
-        command = other.command(scheduler=cluster.scheduler_address, tile=64)
+        command = other.command("maps", scheduler=cluster.scheduler_address, tile=64)
         with subprocess.Popen(command, cwd=other.folder, stderr=subprocess.PIPE, text=True) as run:
             while not any(other.results.glob("cache/pixels/*/image.zarr/pixels/c/0/4")):
                 assert run.poll() is None, run.stderr.read()

@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 import shapely
@@ -54,12 +56,13 @@ def test_a_remote_scene_is_fetched_when_it_changes_and_its_token_is_kept_nowhere
     project, monkeypatch
 ):
     scene = write_scene(project.dataset / "a.tif", PIXELS, **TILED)
+    run = partial(project.run, is_cold=True)  # a job reads its tokens as it starts
     with FileServer(project.dataset) as server:
         server.token, server.fault = (
             f"sig={SECRET}",
             lambda number: 503 if number % 3 == 0 else None,
         )
-        printed = project.run("--printshellcmds", dataset=server.url("a.tif"), figure="false")
+        printed = run("--printshellcmds", dataset=server.url("a.tif"), figure="false")
         np.testing.assert_array_equal(project.labels("a.tif"), COVERS + 1)
         assert SECRET not in printed
         for file in filter(lambda path: path.is_file(), project.folder.rglob("*")):
@@ -68,11 +71,11 @@ def test_a_remote_scene_is_fetched_when_it_changes_and_its_token_is_kept_nowhere
         server.token = "sig=renewed"
         times = project.times("maps/**/*")
         monkeypatch.setenv("SWARMSEG_DATASET", server.url("a.tif"))
-        project.run(dataset=f"http://{server.address}/a.tif", figure="false")
+        run(dataset=f"http://{server.address}/a.tif", figure="false")
         assert project.times("maps/**/*") == times
 
         write_scene(scene, PIXELS[:, :, ::-1], **TILED)
-        project.run("maps", dataset=server.url("a.tif"))
+        run("maps", dataset=server.url("a.tif"))
         np.testing.assert_array_equal(project.labels("a.tif"), 3 - COVERS)
 
 

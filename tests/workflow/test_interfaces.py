@@ -7,7 +7,6 @@ bundle, and in Python the result must change when any one setting is left out of
 import csv
 import json
 import re
-import sys
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +19,7 @@ import swarmseg
 from swarmseg.metrics.scan import EXACT_UP_TO_PIXELS
 from swarmseg.settings.model import KEYS
 from tests.districts import write_boundary, write_scene
-from tests.workflows import Project, call, textured, write_image
+from tests.workflows import Project, call, swarmseg_command, textured, write_image
 
 pytestmark = pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")
 SAVED = ("polygons", "memberships", "zarr", "composite")  # in Python, these are arguments of `save`
@@ -190,7 +189,7 @@ def test_each_setting_takes_effect_and_all_interfaces_agree(name, tmp_path, monk
 
     Project(tmp_path, dataset, "snakemake").run(**{"clusters": None} | settings)
     pairs = [f"{key}={value}" for key, value in settings.items()]
-    call([sys.executable, "-m", "swarmseg", "run", dataset, "--out", "run", *pairs], tmp_path)
+    call(swarmseg_command("run", dataset, "--out", "run", *pairs), tmp_path)
     for interface in ("snakemake", "run"):
         theirs, row = in_workflow(tmp_path / interface)
         for legend in tmp_path.glob(f"{interface}/models/*/legend.csv"):  # of a saved model

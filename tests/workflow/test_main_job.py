@@ -22,7 +22,7 @@ def done(tmp_path_factory):
     for seed, name in enumerate(ODD_NAMES + SAME_STEM):
         write_image(project.dataset / name, seed=seed)
     before = sorted(project.dataset.rglob("*"))
-    project.run(scale="none")
+    project.run(scale="none", is_cold=True)
     assert sorted(project.dataset.rglob("*")) == before
     return project
 

@@ -1,13 +1,11 @@
 """swarmseg as part of a user's own workflow."""
 
-import sys
-
 import pytest
 
 from swarmseg.settings import sources
 from tests.optimisers.test_external import EXAMPLE
 from tests.rasters import stripes
-from tests.workflows import CHECKOUT, call, write_image
+from tests.workflows import CHECKOUT, call, warm_python, write_image
 
 MAP = "out/maps/coast.tif/memetic_k4_seed0/labels.tif"
 COPY = f"""
@@ -31,7 +29,7 @@ include: "{CHECKOUT}/Snakefile"
 
 
 def snakemake(folder, *words, status=0):
-    return call([sys.executable, "-m", "snakemake", "--cores", "2", *words], folder, status)
+    return call([warm_python(), "-m", "snakemake", "--cores", "2", *words], folder, status)
 
 
 def test_a_module_s_map_is_an_input_and_its_rule_reruns_when_the_map_changes(tmp_path):

@@ -1,5 +1,3 @@
-import sys
-
 import pytest
 
 from swarmseg.settings import check_settings
@@ -7,7 +5,7 @@ from swarmseg.workflow.planning import resources
 from swarmseg.workflow.planning.jobs import with_jobs
 from swarmseg.workflow.planning.steps import plan_steps
 from swarmseg.workflow.results.plan import Image, Plan, Recipe
-from tests.workflows import UTM, call, textured, write_image
+from tests.workflows import UTM, call, swarmseg_command, textured, write_image
 
 
 def planned(sizes, **given):
@@ -63,7 +61,7 @@ def test_inspect_describes_each_image_and_writes_nothing(tmp_path):
     write_image(tmp_path / "images/scene.tif", textured(64), nodata=0, **UTM)
     (tmp_path / "images/empty.png").touch()
     before = set(tmp_path.rglob("*"))
-    printed = call([sys.executable, "-m", "swarmseg", "inspect", "images"], tmp_path, status=1)
+    printed = call(swarmseg_command("inspect", "images"), tmp_path, status=1)
     for fact in ("64 x 64", "bands: 4", "nodata: 0", "EPSG:32631", "1 cannot be read", "Disk"):
         assert fact in printed
     assert set(tmp_path.rglob("*")) == before

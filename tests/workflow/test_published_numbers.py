@@ -3,7 +3,6 @@
 import csv
 import html
 import re
-import sys
 
 import numpy as np
 import pytest
@@ -11,7 +10,7 @@ from PIL import Image
 from scipy.io import savemat
 
 import swarmseg
-from tests.workflows import UTM, Project, call, write_image
+from tests.workflows import UTM, Project, call, swarmseg_command, write_image
 
 STRIPES = np.tile(np.repeat(np.uint8([0, 1, 2]), [20, 30, 50]), (100, 1))
 
@@ -52,7 +51,7 @@ def test_the_page_console_figure_tables_and_python_agree_on_a_sample(tmp_path):
     result.grade(rows)
     with (tmp_path / "checked.csv").open("w", newline="") as file:
         csv.writer(file).writerows([list(rows[0]), *(row.values() for row in rows)])
-    command = [sys.executable, "-m", "swarmseg", "run", str(scene), "--out", "out"]
+    command = swarmseg_command("run", str(scene), "--out", "out")
     console = call([*command, "model=saved/model.json", "truth=checked.csv"], tmp_path)
 
     page = (project.results / "report.html").read_text()

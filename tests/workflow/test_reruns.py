@@ -1,12 +1,20 @@
 import os
 import shutil
-import sys
 from pathlib import Path
 
 import pytest
 
 from tests.rasters import stripes
-from tests.workflows import CHECKOUT, DEFAULT_RUN, UTM, Project, call, rules_run, write_image
+from tests.workflows import (
+    CHECKOUT,
+    DEFAULT_RUN,
+    UTM,
+    Project,
+    call,
+    rules_run,
+    swarmseg_command,
+    write_image,
+)
 
 
 @pytest.fixture(scope="module")
@@ -80,7 +88,7 @@ def test_clean_frees_the_pixels_and_keeps_the_results(done):
     done.run()  # the report names its folder, which is new
     (done.results / "cache/pixels/mine.txt").write_text("not swarmseg's")
     labels = done.times("maps/*/*/labels.tif")
-    call([sys.executable, "-m", "swarmseg", "clean", done.results], done.folder)
+    call(swarmseg_command("clean", done.results), done.folder)
     assert [path.name for path in done.results.glob("cache/pixels/*")] == ["mine.txt"]
     assert "Nothing to be done" in done.run()
     assert rules_run(done.run(metrics="psnr")) == {"evaluate", "report"}
@@ -109,7 +117,7 @@ def test_changed_code_reruns_everything(done):
     done.snakefile = shutil.copy(CHECKOUT / "Snakefile", checkout)
     with (checkout / "swarmseg/metrics/tables.py").open("a") as source:
         source.write("EDITED = True\n")
-    assert rules_run(done.run("--dry-run")) == {"refine", "evaluate", "report"}
+    assert rules_run(done.run("--dry-run", is_cold=True)) == {"refine", "evaluate", "report"}
 
 
 def test_the_plan_reaches_the_jobs_whatever_snakemake_logs_or_remembers(done):

@@ -2,9 +2,8 @@
 
 import random
 import shutil
-import sys
 
-from tests.workflows import UTM, Project, call, textured, write_image
+from tests.workflows import UTM, Project, call, swarmseg_command, textured, write_image
 
 CHOICES = {
     "bands": [None, "1,2", "2,3,4"],
@@ -59,6 +58,6 @@ def test_a_dry_run_changes_nothing(project):
     write_image(project.dataset / "b.tif")
     before = everything(project.results)
     assert "rule refine" in project.run("--dry-run", bands=1)
-    run = [sys.executable, "-m", "swarmseg", "run", "images", "--out", "out", "--dry-run"]
+    run = swarmseg_command("run", "images", "--out", "out", "--dry-run")
     assert "rule refine" in call(run, project.folder)
     assert everything(project.results) == before

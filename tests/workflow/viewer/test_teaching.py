@@ -23,8 +23,8 @@ from swarmseg.workflow.viewer.results import Results
 from swarmseg.workflow.viewer.teaching import Teaching
 from tests.browsers import LIT, at, chromium, needs_chromium
 from tests.rasters import stripes
-from tests.viewers import RUN_SECONDS, SWARMSEG, drawn, fetch, opened, viewing
-from tests.workflows import DEFAULT_RUN, UTM, Project, call, write_image
+from tests.viewers import RUN_SECONDS, drawn, fetch, opened, viewing
+from tests.workflows import DEFAULT_RUN, UTM, Project, call, swarmseg_command, write_image
 
 NAMES = ["water", '=<b id="x">wet</b>, "land"', "forest"]
 PIXELS = stripes([400, 1200, 2000], 4, noise=20, dtype=np.uint16)[0]
@@ -99,7 +99,7 @@ def test_a_scene_is_taught_saved_and_checked_by_keyboard(browser, results, mappe
         np.testing.assert_array_equal(saved, np.array([3, 1, 2])[TRUTH])  # in alphabetical order
         command = shlex.split(page.locator("#command code").text_content())
         command[command.index("--out") + 1] = str(results.parent / "again")
-        call([*SWARMSEG, *command[1:]], mapped.folder)
+        call(swarmseg_command(*command[1:]), mapped.folder)
         again = results.parent / "again" / folder.relative_to(results)
         assert (again / "labels.tif").read_bytes() == (folder / "labels.tif").read_bytes()
 

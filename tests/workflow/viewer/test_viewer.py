@@ -21,8 +21,8 @@ from swarmseg.workflow.viewer.results import Results
 from tests.browsers import LIT, at, chromium, needs_chromium
 from tests.firefox import FIREFOX, firefox
 from tests.rasters import stripes
-from tests.viewers import RUN_SECONDS, SWARMSEG, drawn, fetch, opened, viewing
-from tests.workflows import UTM, Project, call, write_image
+from tests.viewers import RUN_SECONDS, drawn, fetch, opened, viewing
+from tests.workflows import UTM, Project, call, swarmseg_command, write_image
 
 SCENE = "<img src=x onerror=alert(1)> & é.tif"
 MARKUP = '=<b id="x">wet</b>, "land"'
@@ -43,7 +43,7 @@ def project(tmp_path_factory):
     project.run("maps", clusters=2, preset="none", scale="none")
     shutil.copytree(project.results, project.folder / "moved")
     project.run(preset="none", scale="none", metrics="psnr")
-    call([*SWARMSEG, "clean", project.results], project.folder)
+    call(swarmseg_command("clean", project.results), project.folder)
     return project
 
 
@@ -332,9 +332,11 @@ def test_a_cell_that_was_typed_on_disk_is_kept_when_the_viewer_replaces_it(proje
 
 
 def test_a_wrong_folder_or_a_busy_port_is_explained(project):
-    assert "holds no results" in call([*SWARMSEG, "view", "images"], project.folder, 1)
+    assert "holds no results" in call(swarmseg_command("view", "images"), project.folder, 1)
     with socket.create_server(("127.0.0.1", 0)) as taken:
-        command = [*SWARMSEG, "view", "out", "--no-browser", "--port", str(taken.getsockname()[1])]
+        command = swarmseg_command(
+            "view", "out", "--no-browser", "--port", str(taken.getsockname()[1])
+        )
         assert "is in use" in call(command, project.folder, 1)
 
 
