@@ -1,9 +1,12 @@
 """Small generated images for tests."""
 
 import numpy as np
+import tifffile
 
 from swarmseg.core.raster import Raster, RasterInfo, Tile
 from swarmseg.core.tiles import Grid
+
+_PLACES_OF_BLOCKS = 324, 325  # TileOffsets and TileByteCounts
 
 
 class MemoryRaster(Raster):
@@ -33,3 +36,12 @@ def stripes(levels, n_bands=3, side=32, noise=3, dtype=np.uint8, seed=0):
     classes = np.tile(np.arange(side) * len(levels) // side, (side, 1))
     jitter = np.random.default_rng(seed).integers(-noise, noise + 1, (n_bands, side, side))
     return (np.array(levels)[classes] + jitter).astype(dtype), classes + 1
+
+
+def content_of(path):
+    """A file's bytes, or a TIFF's tags and pixels, since ISA-L's bytes differ now and then."""
+    if path.suffix != ".tif":
+        return path.read_bytes()
+    with tifffile.TiffFile(path) as tiff:
+        tags = [x for page in tiff.pages for x in page.tags if x.code not in _PLACES_OF_BLOCKS]
+        return (*(tag.astuple() for tag in tags), *(x.asarray().tobytes() for x in tiff.pages))

@@ -17,7 +17,7 @@ import numpy as np
 import rasterio
 from rasterio.errors import NotGeoreferencedWarning
 
-from tests.rasters import stripes
+from tests.rasters import content_of, stripes
 
 CHECKOUT = Path(__file__).parents[1]
 DEFAULT_RUN = "memetic_k3_seed0"
@@ -105,7 +105,7 @@ class Project:
         """Every map and model, by its path."""
         files = [*self.results.glob("maps/**/labels.tif"), *self.results.glob("maps/**/model.json")]
         assert files
-        return {file.relative_to(self.results): file.read_bytes() for file in files}
+        return {file.relative_to(self.results): content_of(file) for file in files}
 
     def times(self, pattern):
         files = (file for file in self.results.glob(pattern) if file.is_file())

@@ -4,14 +4,12 @@ import pytest
 
 from tests.workflows import UTM, call, swarmseg_command, textured, write_image
 
-RUN = ["run", "images", "--out", "out", "metrics=psnr"]
+RUN = ["run", "images", "--out", "out", "metrics=psnr", "clusters=40", "method=kmeans"]
 
 
 def test_one_image_takes_few_lines_which_say_what_was_assumed_and_found(project):
     write_image(project.dataset / "a.tif", textured(100), nodata=0, **UTM)
-    printed = call(
-        swarmseg_command(*RUN, "clusters=40", "method=kmeans", "figure=false"), project.folder
-    )
+    printed = call(swarmseg_command(*RUN, "figure=false"), project.folder)
     assert len(printed.splitlines()) <= 25
     assert "`preset=landcover`" in printed
     assert "Report: out/report.html" in printed
@@ -21,7 +19,7 @@ def test_one_image_takes_few_lines_which_say_what_was_assumed_and_found(project)
 
     (project.dataset / "b.tif").touch()
     printed = call(
-        swarmseg_command(*RUN, "clusters=40", "method=kmeans", "--target", "maps"),
+        swarmseg_command(*RUN, "--target", "maps"),
         project.folder,
         1,
     )

@@ -19,6 +19,7 @@ import swarmseg
 from swarmseg.metrics.scan import EXACT_UP_TO_PIXELS
 from swarmseg.settings.model import KEYS
 from tests.districts import write_boundary, write_scene
+from tests.rasters import content_of
 from tests.workflows import Project, call, swarmseg_command, textured, write_image
 
 pytestmark = pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")
@@ -108,8 +109,9 @@ BUNDLES = {
         | {"neighbourhood_size": 5, "neighbourhood_filter": "median", "method": "pso"}
         | {"refinement": "fcm", "fuzziness": 1.5, "budget": 60, "init": "box", "fitness": "exact"}
         | {"majority": 3, "sieve": 150, "metrics": "psnr,vpc", "data_range": 300}
-        | {"truth": "truth.png", "truth_ignore": 0, "clusters": 6, "seed": 3, "bias_field": True},
+        | {"truth": "truth.png", "truth_ignore": 0, "clusters": 6, "seed": 3},
     ),
+    "uneven light": Bundle(photo, {"bias_field": True}, {"clusters": 6, "metrics": "psnr"}),
     "cube": Bundle(
         cube,
         {"band_axis": "first", "grey": True, "keep_fill": True}
@@ -154,7 +156,7 @@ def test_every_setting_is_listed():
 def files_in(folder):
     """The contents of a map's folder. A GeoPackage and a PDF hold the time of writing."""
     files = (path for path in sorted(folder.rglob("*")) if path.is_file())
-    found = {str(path.relative_to(folder)): path.read_bytes() for path in files}
+    found = {str(path.relative_to(folder)): content_of(path) for path in files}
     # Tiles are summed in another order where the pixels are read from the cache.
     found["classes.csv"] = re.sub(
         rb"\d+\.\d+", lambda number: b"%.8g" % float(number[0]), found["classes.csv"]

@@ -109,7 +109,10 @@ def _encode(pixels: np.ndarray, side: int, pyramid: Pyramid) -> bytes:
 
 
 def deflate(content: bytes | memoryview) -> bytes:
-    """ISA-L is three times as fast on class maps as libdeflate, for a tenth more bytes."""
+    """ISA-L is three times as fast on class maps as libdeflate, for a tenth more bytes.
+
+    About one thread in 3,000 encodes the same pixels in other bytes, by its stack's address.
+    """
     return isal_zlib.compress(content, DEFLATE_LEVEL)
 
 

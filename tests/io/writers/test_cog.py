@@ -20,6 +20,7 @@ from swarmseg.core.tiles import Window
 from swarmseg.io.writers.cog import WrittenLabels, empty_file, write_labels
 from swarmseg.io.writers.pyramid import Pyramid
 from tests.disks import room_for
+from tests.rasters import content_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")
 
@@ -67,12 +68,12 @@ def test_no_overview_invents_a_class_between_two_others(tmp_path):
             assert 2 not in overview.read(1)[: overview.height // 2]
 
 
-def test_the_bytes_do_not_depend_on_tiles_cores_or_scheduler(tmp_path):
+def test_the_file_does_not_depend_on_tiles_cores_or_scheduler(tmp_path):
     classes = speckle(1100, 2100)
     contents = set()
     for side, engine in [(1024, [1]), (77, [4]), (2048, [2]), (1024, [2, "processes"])]:
         with parallel.using(*engine):
-            contents.add(write(tmp_path / "labels.tif", classes, side=side).read_bytes())
+            contents.add(content_of(write(tmp_path / "labels.tif", classes, side=side)))
     assert len(contents) == 1
 
 

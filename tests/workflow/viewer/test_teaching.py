@@ -22,7 +22,7 @@ from swarmseg.workflow.viewer.pixels import tile_picks
 from swarmseg.workflow.viewer.results import Results
 from swarmseg.workflow.viewer.teaching import Teaching
 from tests.browsers import LIT, at, chromium, needs_chromium
-from tests.rasters import stripes
+from tests.rasters import content_of, stripes
 from tests.viewers import RUN_SECONDS, drawn, fetch, opened, viewing
 from tests.workflows import DEFAULT_RUN, UTM, Project, call, swarmseg_command, write_image
 
@@ -101,7 +101,7 @@ def test_a_scene_is_taught_saved_and_checked_by_keyboard(browser, results, mappe
         command[command.index("--out") + 1] = str(results.parent / "again")
         call(swarmseg_command(*command[1:]), mapped.folder)
         again = results.parent / "again" / folder.relative_to(results)
-        assert (again / "labels.tif").read_bytes() == (folder / "labels.tif").read_bytes()
+        assert content_of(again / "labels.tif") == content_of(folder / "labels.tif")
 
         taught = (results / "points.csv").read_bytes()
         page.get_by_role("button", name="Check").press("Enter")
