@@ -9,7 +9,7 @@ from swarmseg.kernels.compiling import kernel
 from swarmseg.maps.areas import pixel_areas
 from swarmseg.metrics.case import Case
 from swarmseg.metrics.records import ClassRecord, PairRecord
-from swarmseg.metrics.scan import Part, Piece, Tally, for_kernel, scan
+from swarmseg.metrics.scan import Part, Piece, Tally, for_kernel, scan, strip_spacing
 
 # Neighbours mostly share a class, and would wait for each other on a single running sum.
 _RUNNING_SUMS = 4
@@ -133,10 +133,12 @@ class Separation(Tally):
     Many features are reduced to the directions in which the classes' centres differ most.
     """
 
-    def __init__(self, case: Case) -> None:
+    def __init__(self, case: Case, exact: bool) -> None:
         super().__init__(case)
         info, centres = case.space.info, case.classifier.centres
-        self.spacing = math.ceil(math.sqrt(info.height * info.width / _SEPARATION_PIXELS))
+        self.one_in = strip_spacing(case, exact)
+        in_strips = info.height * info.width / self.one_in
+        self.spacing = math.ceil(math.sqrt(in_strips / _SEPARATION_PIXELS))
         self.origin = centres.mean(axis=0)
         axes = np.eye(info.n_bands)
         if info.n_bands > _MOST_AXES:
@@ -147,17 +149,24 @@ class Separation(Tally):
         return np.zeros((1 + self.case.labels.n_classes, 1 + len(self.axes), 1 + len(self.axes)))
 
     def measure(self, piece: Piece) -> list[Part]:
-        window, total = piece.window, self.zeros()
-        rows, columns = np.subtract(picks_in(window, self.spacing), [[window.top], [window.left]])
-        labels = piece.labels[rows, columns]
-        rows, columns, labels = rows[labels > 0], columns[labels > 0], labels[labels > 0]
-        values = self.case.space.info.in_units(piece.space_tile.pixels[:, rows, columns])
+        if not (picked := [self._pick(piece, strip) for strip in piece.strips(self.one_in)]):
+            return []
+        labels, values = (np.concatenate(each, axis=-1) for each in zip(*picked, strict=True))
         points = np.insert(
             np.einsum("bn,ab->na", values - self.origin[:, None], self.axes), 0, 1, 1
         )
+        total = self.zeros()
         for label in np.unique(labels):
             total[label] = np.einsum("na,nb->ab", *[points[labels == label]] * 2)
         return [(..., total)]
+
+    def _pick(self, piece: Piece, strip: Piece) -> tuple[np.ndarray, np.ndarray]:
+        """Return the labels and the features of the sampled pixels in a strip of a piece."""
+        window = strip.window
+        rows, columns = np.subtract(picks_in(window, self.spacing), [[window.top], [window.left]])
+        labels = piece.labels[window.within(piece.window)][rows, columns]
+        stored = strip.space_tile.pixels[:, rows[labels > 0], columns[labels > 0]]
+        return labels[labels > 0], self.case.space.info.in_units(stored)
 
 
 def closest_pairs(total: np.ndarray) -> list[PairRecord]:

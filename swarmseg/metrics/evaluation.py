@@ -26,7 +26,7 @@ def evaluate(case: Case, settings: "Settings") -> Evaluation:
     """Judge a map. A reference that cannot be used costs only its own scores."""
     wanted = _wanted(case, settings.metrics)
     values = value_range(case, settings.data_range)
-    sizes, errors, separation = Sizes(case), Errors(case), Separation(case)
+    sizes, errors, separation = Sizes(case), Errors(case), Separation(case, settings.exact_scores)
     thumbnails = Thumbnails(case, settings.show_bands, settings.change)
     scorers = _scorers(case, wanted, values, settings.exact_scores)
     totals = scan(case, [sizes, errors, thumbnails, separation, *scorers], "Scoring")
@@ -78,7 +78,7 @@ def _wanted(case: Case, chosen: list[str] | None) -> set[str]:
 
 
 def _scorers(case: Case, wanted: set[str], values: ValueRange, exact: bool) -> list[Scorer]:
-    scorers: list[Scorer] = [Objective(case)]
+    scorers: list[Scorer] = [Objective(case, exact)]
     if "ssim" in wanted:
         scorers.append(Ssim(case, exact, values.span))
     if wanted & {"fsim", "fsimc"}:

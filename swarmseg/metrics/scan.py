@@ -13,6 +13,7 @@ import numpy as np
 
 from swarmseg.core.parallel import map_tasks
 from swarmseg.core.raster import Tile
+from swarmseg.core.sampling import hashed
 from swarmseg.core.tiles import Grid, Window
 from swarmseg.kernels.blocks import readable
 from swarmseg.metrics.case import Case, Scores
@@ -26,6 +27,7 @@ _MOST_VALUES = 2**24
 _MOST_WINDOWS = 4096
 _FEWEST_WINDOWS = 512
 _FEWEST_POSITIONS = 32  # for each window, on average
+_STRIP_ROWS, _MOST_STRIP_SPACING = 8, 32
 
 
 class Piece:
@@ -34,6 +36,7 @@ class Piece:
     def __init__(self, case: Case, window: Window, halo: int = 0) -> None:
         self.case, self.window = case, window
         self.outer = case.raster.grid.grow(window, halo)
+        self._strips: dict[int, list[Piece]] = {}
 
     @cached_property
     def outer_tile(self) -> Tile:
@@ -55,9 +58,33 @@ class Piece:
 
     @cached_property
     def space_tile(self) -> Tile:
-        space = self.case.space
-        is_view = (space.source if isinstance(space, Rescaled) else space) is self.case.raster
-        return self.tile if is_view else space.read(self.window)
+        return self.case.space.read(self.window) if _is_derived(self.case) else self.tile
+
+    def strips(self, one_in: int) -> list["Piece"]:
+        """The parts in one of every so many strips across the image, at hashed places."""
+        if one_in == 1:
+            return [self]
+        if one_in not in self._strips:
+            window, period = self.window, _STRIP_ROWS * one_in
+            runs = np.arange(window.top // period, (window.bottom - 1) // period + 1)
+            tops = runs * period + hashed(runs) % one_in * _STRIP_ROWS
+            edges = np.add.outer(tops, [0, _STRIP_ROWS]).clip(window.top, window.bottom).tolist()
+            strips = (window._replace(top=a, height=b - a) for a, b in edges if b > a)
+            self._strips[one_in] = [Piece(self.case, strip) for strip in strips]
+        return self._strips[one_in]
+
+
+def _is_derived(case: Case) -> bool:
+    """Whether the features must be worked out, and are not just the bands in other units."""
+    space = case.space
+    return (space.source if isinstance(space, Rescaled) else space) is not case.raster
+
+
+def strip_spacing(case: Case, exact: bool) -> int:
+    """One in how many strips gets its features. Deriving them all costs half as much as the map."""
+    if exact or not (case.sample and _is_derived(case)):
+        return 1
+    return min(max(2 * case.sample.n_valid // EXACT_UP_TO_PIXELS, 1), _MOST_STRIP_SPACING)
 
 
 class Tally(ABC):

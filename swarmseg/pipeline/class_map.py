@@ -91,7 +91,8 @@ class ClassMap:
         if (cost := self.search.details.get("cost")) is None:
             return evaluation
         own_objective = {"objective_before": cost, "objective": cost}  # in place of K-means' J
-        return replace(evaluation, scores=evaluation.scores | own_objective)
+        estimated = [name for name in evaluation.estimated if name not in own_objective]
+        return replace(evaluation, scores=evaluation.scores | own_objective, estimated=estimated)
 
     def count_reference(self, truth: Path) -> "Counts":
         from swarmseg.metrics.truth import count_reference

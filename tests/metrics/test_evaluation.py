@@ -2,6 +2,7 @@ import csv
 import json
 from dataclasses import replace
 
+import dask.array
 import numpy as np
 import pytest
 from pydantic import ValidationError
@@ -9,6 +10,7 @@ from pyproj import CRS, Geod
 from scipy.spatial.distance import cdist
 from skimage import data
 
+import swarmseg
 from swarmseg.core.raster import Georeference
 from swarmseg.core.scores import ALWAYS
 from swarmseg.metrics import scan
@@ -17,6 +19,7 @@ from swarmseg.model.classifiers import NearestCentre
 from swarmseg.model.features.derived import Derived, Rescaled
 from swarmseg.settings.scoring import Scoring
 from tests.metrics.cases import blotches, judge, make_case
+from tests.workflows import textured
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -59,6 +62,21 @@ def test_fuzzy_scores_of_a_huge_image_are_estimated(monkeypatch):
     every_window = judge(case, metrics="vpc,vpe")
     assert every_window.estimated == ["vpc", "vpe"]
     assert every_window.scores == pytest.approx(exact.scores)
+
+
+def test_a_huge_smoothed_scene_is_judged_by_strips_that_no_tile_changes(monkeypatch):
+    pixels, options = textured(800), {"clusters": 6, "nodata": 0, "metrics": "psnr"}
+    monkeypatch.setattr(scan, "EXACT_UP_TO_PIXELS", 300_000)
+
+    def judged(image, **more):
+        result = swarmseg.segment(image, band_axis="first", preset="landcover", **options | more)
+        return result.scores["objective"], result.objective
+
+    estimate, exact = judged(pixels)
+    assert estimate != pytest.approx(exact, rel=1e-5)
+    assert estimate == pytest.approx(exact, rel=0.05)
+    assert judged(dask.array.from_array(pixels, (4, 77, 130)))[0] == pytest.approx(estimate)
+    assert judged(pixels, exact_scores=True)[0] == pytest.approx(exact)
 
 
 @pytest.mark.parametrize("shift", [0.0, 1e12])
