@@ -35,7 +35,10 @@ def smooth(
     gaps: tuple[int, ...],
     part: tuple[slice, slice],
 ) -> np.ndarray:
-    """A part of (n_features, height, width) float32 features, smoothed. It is 0 where not valid."""
+    """A part of (n_features, height, width) float32 features, smoothed. It is 0 where not valid.
+
+    Features beyond the last entry of `reach` are smoothed too, but stop no smoothing.
+    """
     down, across = part
     shape = len(features), down.stop - down.start, across.stop - across.start
     smoothed = np.empty(shape, np.float32)
@@ -43,7 +46,8 @@ def smooth(
     _smooth(
         *packed(features, valid),
         np.array(gaps),
-        np.asarray(reach, np.float32),
+        np.append(reach, np.ones(len(features) - len(reach))).astype(np.float32),
+        len(reach),
         rows,
         empty_lanes(8, WIDTH),
         down.start,
@@ -94,6 +98,7 @@ def load_row(
 @kernel
 def average_row(
     guide: np.ndarray,
+    n_guides: int,
     guide_rows: tuple[int, int, int],
     values: np.ndarray,
     value_rows: tuple[int, int, int],
@@ -111,7 +116,7 @@ def average_row(
         total = one
         for tap in range(0, 8, 2):
             first = second = splat(0.0)
-            for feature in range(guide.shape[1]):
+            for feature in range(n_guides):
                 at = feature * length + x
                 value = load(guide, guide_own + at)
                 first = add_squared_difference(first, load(guide, guide_taps[tap] + at), value)
@@ -152,6 +157,7 @@ def _smooth(
     valid: np.ndarray,
     gaps: np.ndarray,
     reach: np.ndarray,
+    n_guides: int,
     rows: np.ndarray,
     weights: np.ndarray,
     top: int,
@@ -169,7 +175,7 @@ def _smooth(
             first += 2 * gap + 1
             target = last if first == last else first + y % (2 * gaps[level + 1] + 1)
             if y >= 0:
-                average_row(rows, taps, rows, taps, gap, sharpness, weights, target)
+                average_row(rows, n_guides, taps, rows, taps, gap, sharpness, weights, target)
             sharpness *= _SHARPENING
         if y >= top:
             for channel in range(len(smoothed)):

@@ -179,7 +179,9 @@ def _vote(
             first += 2 * gap + 1
             target = last if first == last else first + y % (2 * gaps[level + 1] + 1)
             if y >= 0:
-                average_row(guide, guide_taps, votes, taps, gap, -1.0, weights, target)
+                average_row(
+                    guide, len(features), guide_taps, votes, taps, gap, -1.0, weights, target
+                )
         if y >= 0:
             _decide(votes, last, bars[1], valid, y, weights, labels, planes)
         newest += 1

@@ -43,6 +43,10 @@ class Classifier(ABC):
     def label(self, tile: Tile, info: RasterInfo) -> np.ndarray:
         """(height, width) labels, and 0 where the tile is not valid."""
 
+    def label_inside(self, tile: Tile, info: RasterInfo, part: tuple[slice, slice]) -> np.ndarray:
+        """The labels of a part of a tile. The rest is its halo."""
+        return self.label(tile, info)[part]
+
     def label_values(self, values: np.ndarray) -> np.ndarray:
         """(n,) labels of (n_features, n) values, each taken alone."""
         return self.numbers[self.costs(values).argmin(axis=0)]
@@ -99,23 +103,22 @@ class Classified(Labels):
         self.grid, self.n_classes = space.grid, len(classifier.centres)
 
     def read(self, window: Window) -> np.ndarray:
-        return self._around(window, partial(self.classifier.label, info=self.space.info))
+        tiles = with_margin(self.space, window, self.classifier.halo)
+        parts = [self.classifier.label_inside(x, self.space.info, inner) for x, inner in tiles]
+        return np.ascontiguousarray(join_rows(parts))
 
     def memberships(self, window: Window, fuzziness: float) -> np.ndarray:
         shares = partial(self.classifier.memberships, info=self.space.info, fuzziness=fuzziness)
-        return self._around(window, shares)
+        tiles = with_margin(self.space, window, self.classifier.halo)
+        return np.ascontiguousarray(join_rows([shares(tile)[:, *inner] for tile, inner in tiles]))
 
     def read_with_objective(self, window: Window) -> tuple[np.ndarray, float]:
         """The labels and the objective's sum, from one reading of the space."""
         parts, total = [], 0.0
         for tile, inner in with_margin(self.space, window, self.classifier.halo):
-            parts.append(np.ascontiguousarray(self.classifier.label(tile, self.space.info)[inner]))
+            parts.append(
+                np.ascontiguousarray(self.classifier.label_inside(tile, self.space.info, inner))
+            )
             inside = Tile(np.ascontiguousarray(tile.pixels[:, *inner]), tile.valid[inner])
             total += self.classifier.objective(inside, self.space.info, parts[-1])
         return join_rows(parts), total
-
-    def _around(self, window: Window, compute: Callable[[Tile], np.ndarray]) -> np.ndarray:
-        tiles = with_margin(self.space, window, self.classifier.halo)
-        return np.ascontiguousarray(
-            join_rows([compute(tile)[..., *inner] for tile, inner in tiles])
-        )

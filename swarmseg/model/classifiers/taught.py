@@ -15,7 +15,7 @@ from swarmseg.model.classifiers.base import Classifier, by_number
 from swarmseg.model.classifiers.nearest import NearestCentre
 from swarmseg.model.features.context import Context
 
-_LONGEST_SIDE = 400  # of the blocks of a tile whose features are held at once
+_LONGEST_SIDE = 512  # of the blocks of a tile whose features are held at once
 
 
 @dataclass(frozen=True)
@@ -51,16 +51,21 @@ class Taught(Classifier):
         return self._nearest.costs(values)
 
     def label(self, tile: Tile, info: RasterInfo) -> np.ndarray:
+        return self.label_inside(tile, info, Window(0, 0, *tile.valid.shape).slices)
+
+    def label_inside(self, tile: Tile, info: RasterInfo, part: tuple[slice, slice]) -> np.ndarray:
         labels = np.zeros(tile.valid.shape, label_dtype(len(self.centres)))
         numbers = self.classes.astype(labels.dtype)
-        for block, features in self._described(tile, info):
-            labels[block.slices] = numbers.take(self.winners(features)).reshape(block[2:])
-        return labels * tile.valid
+        for block in _blocks(tile, part):
+            winners = self.winners(self._describe(tile, info, block))
+            labels[block.slices] = numbers.take(winners).reshape(block[2:])
+        return labels[part] * tile.valid[part]
 
     def memberships(self, tile: Tile, info: RasterInfo, fuzziness: float = 2.0) -> np.ndarray:
         shares = np.zeros((len(self.classes), *tile.valid.shape), np.float32)
-        for block, features in self._described(tile, info):
-            shares[:, *block.slices] = self.chances(features).reshape(-1, *block[2:])
+        for block in _blocks(tile, np.s_[0:, 0:]):
+            chances = self.chances(self._describe(tile, info, block))
+            shares[:, *block.slices] = chances.reshape(-1, *block[2:])
         return np.multiply(shares, tile.valid, out=shares)
 
     def objective(self, tile: Tile, info: RasterInfo, labels: np.ndarray | None = None) -> float:
@@ -100,10 +105,15 @@ class Taught(Classifier):
     def _nearest(self) -> NearestCentre:
         return NearestCentre(self.centres[self.classes - 1])
 
-    def _described(self, tile: Tile, info: RasterInfo) -> Iterator[tuple[Window, np.ndarray]]:
-        """Yield the blocks that have valid pixels, with their (n_features, n_pixels) features."""
-        sides = (math.ceil(side / math.ceil(side / _LONGEST_SIDE)) for side in tile.valid.shape)
-        for block in Grid(*tile.valid.shape, *sides):
-            if tile.valid[block.slices].any():
-                features = self.context.describe(tile, info, block)
-                yield block, features.reshape(len(features), -1)
+    def _describe(self, tile: Tile, info: RasterInfo, block: Window) -> np.ndarray:
+        return self.context.describe(tile, info, block).reshape(-1, block.height * block.width)
+
+
+def _blocks(tile: Tile, part: tuple[slice, slice]) -> Iterator[Window]:
+    """Yield the blocks of a part of the tile that have valid pixels."""
+    shape = tile.valid[part].shape
+    sides = (math.ceil(side / math.ceil(side / _LONGEST_SIDE)) for side in shape)
+    for top, left, *size in Grid(*shape, *sides):
+        block = Window(part[0].start + top, part[1].start + left, *size)
+        if tile.valid[block.slices].any():
+            yield block

@@ -6,6 +6,7 @@ Learned features, which come last in the space and have no reach, are a block as
 
 import math
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 
@@ -72,16 +73,17 @@ class Context:
             own = own[: len(self.reach)]
             # Roughness is smoothed along with the values, so it too stays inside its field.
             rough = np.concatenate([own, _roughness(own, valid, self.reach)])
-            reach, whole = np.append(self.reach, _ACROSS_EDGES), Window(0, 0, *valid.shape).slices
+            reach, whole = self.reach, Window(0, 0, *valid.shape).slices
             fine = smooth(rough, valid, _FINE_REACH * reach, _FINE_GAPS, whole)
             blocks += [
                 fine[:-1, *part],
                 smooth(fine, valid, _COARSE_REACH * reach, _COARSE_GAPS, part),
-                smooth(fine, valid, _ACROSS_EDGES * reach, _WIDE_GAPS, part),
+                smooth(fine, valid, _ACROSS_EDGES * reach[:1], _WIDE_GAPS, part),
             ]
-        features = np.concatenate(blocks)
-        if self.weights is not None:
-            features *= self.weights.astype(np.float32)[:, None, None]
+        weights = np.ones(sum(map(len, blocks))) if self.weights is None else self.weights
+        features = np.empty((len(weights), window.height, window.width), np.float32)
+        for plane, weight, out in zip(chain(*blocks), weights, features, strict=True):
+            np.multiply(plane, np.float32(weight), out=out)
         return features
 
 
@@ -89,9 +91,9 @@ def _roughness(values: np.ndarray, valid: np.ndarray, reach: np.ndarray) -> np.n
     """Return the logarithm of each pixel's squared steps upwards and to the left, as one band."""
     down, across = np.zeros_like(values[0, 1:]), np.zeros_like(values[0, :, 1:])
     for band, unit in zip(values, reach.astype(np.float32), strict=True):
-        scaled = band / unit
-        down += np.square(np.diff(scaled, axis=0))
-        across += np.square(np.diff(scaled, axis=1))
+        for total, step in (down, band[1:] - band[:-1]), (across, band[:, 1:] - band[:, :-1]):
+            step *= 1 / unit
+            total += np.square(step, out=step)
     steps = np.full(valid.shape, _SMOOTHEST, np.float32)
     steps[1:] += down * (valid[1:] & valid[:-1])
     steps[:, 1:] += across * (valid[:, 1:] & valid[:, :-1])

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from swarmseg.kernels.landmarks import similarity_at
 from swarmseg.model.clustering import Points
 from swarmseg.model.clustering.problem import Clustering
 from swarmseg.model.clustering.swarms import search_in_swarms
@@ -24,12 +25,16 @@ class Examples(NamedTuple):
 
 
 def similarity(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """Return exp(-distance) between the rows of two arrays, as kernels/landmarks.py has it."""
+    return similarity_at(distances(first, second))
+
+
+def distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Between each row of one array and each row of another."""
     first, second = (
         np.subtract(each, second.mean(axis=0), dtype=float) for each in (first, second)
     )
     squares = np.square(first).sum(axis=1)[:, None] + np.square(second).sum(axis=1)
-    return np.exp(-np.sqrt(np.maximum(squares - 2 * first @ second.T, 0)))
+    return np.sqrt(np.maximum(squares - 2 * first @ second.T, 0))
 
 
 def swarm_centres(features: np.ndarray, k: int, swarm: Memetic = _QUICK_SWARM) -> np.ndarray:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from swarmseg.model.features.projected import one_blas_thread
-from swarmseg.model.teaching.learning import similarity, swarm_centres
+from swarmseg.model.teaching.learning import distances, similarity, swarm_centres
 from swarmseg.optimisers.memetic import Memetic
 
 _NOISE = 0.1  # the variance of an answer, where that of an unknown pixel is 1
@@ -24,7 +24,7 @@ def first_questions(candidates: np.ndarray, contrasts: np.ndarray, n: int) -> li
     """
     with one_blas_thread():
         centres = swarm_centres(candidates, n, Memetic(swarms=1))
-        costs = -np.log(similarity(centres, candidates) + 1e-300) / _readability(contrasts)
+        costs = distances(centres, candidates) / _readability(contrasts)
     chosen: list[int] = []
     for of_centre in costs:
         of_centre[chosen] = np.inf
