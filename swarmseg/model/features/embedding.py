@@ -18,7 +18,6 @@ from swarmseg.model.features.derived import with_float_bands
 from swarmseg.model.features.projected import one_blas_thread, principal_axes, project
 from swarmseg.model.features.tokens import OVERLAP, Tokens, load_window
 
-_ACROSS_EDGES = 1e6  # a reach that no edge stops
 _WINDOWS_FOR_AXES, _TOKENS_FOR_AXES = 256, 2**14
 _GAPS, _COLOUR_REACH = (2, 4, 8), 60  # of the smoothing that moves features to the picture's edges
 _LONGEST_SIDE = 512  # of a tile, which has many more bands than the image
@@ -73,7 +72,7 @@ class _Extended(Raster):
             self.grid = replace(space.grid, tile_height=height, tile_width=width)
 
     def read(self, window: Window) -> Tile:
-        reach = np.repeat([_COLOUR_REACH, _ACROSS_EDGES], [3, self.learned.info.n_bands - 3])
+        reach = np.full(3, _COLOUR_REACH)
         (own, valid), top = self.space.read(window), 0
         pixels = np.empty((self.info.n_bands, *valid.shape), np.float32)
         pixels[: len(own)] = self.space.info.in_units(np.where(valid, own, 0))
