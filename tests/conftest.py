@@ -1,5 +1,7 @@
 import compileall
 import os
+import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -31,3 +33,9 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("needs the real images in ../shared/data")
     return folder
+
+
+@pytest.fixture
+def slurm():
+    if not shutil.which("sinfo") or subprocess.run(["sinfo"], capture_output=True).returncode:
+        pytest.skip("needs a running Slurm")

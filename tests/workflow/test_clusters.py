@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import signal
 import socket
 import subprocess
@@ -27,12 +26,6 @@ def local(tmp_path_factory):
 @pytest.fixture
 def other(local, tmp_path):
     return Project(tmp_path, dataset=local.dataset, results="my out, 2")
-
-
-@pytest.fixture
-def slurm():
-    if not shutil.which("sinfo") or subprocess.run(["sinfo"], capture_output=True).returncode:
-        pytest.skip("needs a running Slurm")
 
 
 def test_processes_give_the_local_maps(local, other):

@@ -44,6 +44,16 @@ def test_one_pass_serves_all_runs_and_the_workflow_python_and_the_viewer_agree(p
     assert (labels == truth).mean() > 0.85
 
 
+def test_dask_workers_on_slurm_give_the_local_map(slurm, project):
+    """This also tries the workers' TLS under conda-forge's OpenSSL, which is the newest."""
+    picture, _ = hatched(250, 500)
+    write_image(project.dataset / "a.tif", np.moveaxis(picture, -1, 0))
+    project.run("maps", embedding="dinov2-small", scheduler="slurm", workers=1, tile=128)
+    assert any(project.results.glob("logs/dask/*"))
+    local = swarmseg.segment(project.dataset / "a.tif", embedding="dinov2-small", clusters=3)
+    assert np.array_equal(project.labels("a.tif"), local.labels)
+
+
 def test_it_improves_the_map_of_a_real_aerial_picture(shared_data):
     scene = shared_data / "landcover" / "potsdam-aerial"
     with rasterio.open(scene / "truth.tif") as file:

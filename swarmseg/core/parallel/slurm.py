@@ -46,6 +46,8 @@ def start_workers(jobs: int, results: Path, extra_mb: int = 0) -> Iterator[Any]:
     import dask
     from dask_jobqueue import SLURMCluster
 
+    from swarmseg.core.parallel import tls
+
     if not shutil.which("sbatch"):
         raise RunError("`scheduler=slurm` needs Slurm's `sbatch`, which is not on the PATH.")
     given = dask.config.get("jobqueue.slurm")
@@ -69,7 +71,7 @@ def start_workers(jobs: int, results: Path, extra_mb: int = 0) -> Iterator[Any]:
         processes=given["processes"] or cores,
         memory=given["memory"] or f"{memory_mb}MB",
         # Whoever reaches a Dask port can run code, so only holders of this run's key may.
-        security=True,
+        security=tls.Security.temporary(),
         shared_temp_directory=f"${_KEYS}",
         python=given["python"] or shlex.quote(sys.executable),
         job_extra_directives=[
