@@ -59,7 +59,7 @@ def test_a_scene_is_taught_and_viewed_as_the_pages_say(tmp_path):
 
 
 def test_a_scan_is_graded_and_a_cohort_in_unlike_units_is_measured_as_the_page_says(tmp_path):
-    scan, tissues = phantom(levels=(100, 400, 700, 1000))
+    scan, tissues = phantom()
     write_nifti(tmp_path / "scans/t1.nii.gz", scan)
     write_nifti(tmp_path / "references/t1.nii.gz", tissues)
     subject, classes = phantom()
@@ -67,8 +67,8 @@ def test_a_scan_is_graded_and_a_cohort_in_unlike_units_is_measured_as_the_page_s
         write_nifti(tmp_path / f"subjects/{name}.nii.gz", gain * subject)
     follow("volumes.md", tmp_path)
 
-    rows = Project(tmp_path, results="out").table("maps/t1.nii.gz/memetic_k4_seed0/accuracy.csv")
-    assert [float(row["dice"]) for row in rows] == pytest.approx([1] * 4, abs=0.01)
+    rows = Project(tmp_path, results="out").table("maps/t1.nii.gz/memetic_k3_seed0/accuracy.csv")
+    assert [float(row["dice"]) for row in rows] == pytest.approx([1] * 3, abs=0.01)
     cohort = Project(tmp_path, results="cohort")
     for name in "ab":
         labels = nibabel.load(cohort.folder_of(f"{name}.nii.gz") / "labels.nii.gz")

@@ -119,6 +119,17 @@ def test_a_stripped_brain_has_three_tissues_and_no_air(tmp_path, dtype):
     np.testing.assert_array_equal(labels.T, tissues)
 
 
+@pytest.mark.parametrize("tile", [None, 16])
+def test_air_in_a_hollow_is_fill_and_a_closed_or_cut_cavity_is_data(tmp_path, tile):
+    body = np.zeros((12, 40, 36), bool)
+    body[:10, 5:35, 5:30] = True  # the first slice cuts through it
+    body[6:, 10:15, 10:15] = False  # a hollow that is open only towards the last slice
+    voxels = np.random.default_rng(0).integers(50, 200, body.shape, np.uint8) * body
+    voxels[4:6, 20:23, 20:23] = voxels[:3, 26:29, 10:13] = 0
+    labels = segment(write_nifti(tmp_path / "t1.nii.gz", voxels), clusters=2, tile=tile).labels
+    np.testing.assert_array_equal(labels.T > 0, body)
+
+
 @pytest.mark.parametrize("stated_by", ["name", "sidecar", "own file"])
 def test_the_numbering_of_categories_makes_no_difference(tmp_path, stated_by):
     names = "<CategoryNames><Category>peat</Category><Category>clay</Category></CategoryNames>"

@@ -1,7 +1,8 @@
 """A margin of one value, such as the air around a stripped brain or the ground beside a swath.
 
 A pixel is in the margin if only that value lies between it and the edge, along its row or its
-column. The same value further inside is data.
+column. In a volume, the way may also lead through the slices to the margin of the first or the
+last. The same value further inside is data.
 """
 
 from dataclasses import replace
@@ -18,6 +19,7 @@ FEWEST_LEVELS = 16  # of measurements; fewer are codes or a drawing
 # Along a slice's edge, in all or for each pixel. Noise that is clipped to one value has more.
 _FEW_BREAKS, _FEW_BREAKS_A_PIXEL = 16, 0.01
 _FEWEST_BESIDE_A_SWATH = 32  # pixels
+_LARGEST_SLICE = 4096**2  # pixels; larger ones are traced one by one, to bound the memory
 # Compression frays a swath's edge. Its dents may hold these shares of the margin and of the data.
 _DENTS_OF_MARGIN, _DENTS_OF_DATA = 0.1, 0.02
 
@@ -33,6 +35,11 @@ class InsideMargin(Decoder):
         # The width of the margin at either end of each slice's rows, and of its columns.
         self._across = np.full((2, depth, height), header.width, np.int32)
         self._down = np.full((2, depth, header.width), height, np.int32)
+        # Likewise, in slices, at either end of each line through the volume.
+        is_deep = depth > 1 and height * header.width <= _LARGEST_SLICE
+        shape = 2, height, header.width
+        self._through = np.full(shape, depth, np.min_scalar_type(depth)) if is_deep else None
+        self._depth = depth
         self._levels: set[float] = set()
         self._n_data = 0
         scan = partial(_scan, decoder, bands, value)
@@ -45,6 +52,12 @@ class InsideMargin(Decoder):
                 rows, columns = piece.slices
                 _narrow(self._across[:, index, rows], part, piece.left, header.width)
                 _narrow(self._down[:, index, columns], part.T, piece.top, height)
+                if self._through is not None:
+                    widths, ends = self._through[:, rows, columns], self._from_ends(index)
+                    np.minimum(widths, ends, out=widths, where=part, casting="unsafe")
+        if self._through is not None:
+            for widths, index in zip(self._through, (0, depth - 1), strict=True):
+                widths[self._inside_slice(index, Window(0, 0, height, header.width))] = 0
 
     @property
     def surrounds_data(self) -> bool:
@@ -82,12 +95,20 @@ class InsideMargin(Decoder):
     def _masked(self, window: Window, pixels: np.ndarray, mask: np.ndarray | None) -> Decoded:
         inside = np.empty((window.height, window.width), bool)
         for index, piece, part in self._slices(window, inside):
-            rows, columns = np.ogrid[piece.slices]
-            left, right = self._across[:, index, rows]
-            top, bottom = self._down[:, index, columns]
-            part[:] = (columns >= left) & (columns < self.header.width - right)
-            part &= (rows >= top) & (rows < self._height - bottom)
+            part[:] = self._inside_slice(index, piece)
+            if self._through is not None:
+                part &= (self._through[:, *piece.slices] <= self._from_ends(index)).all(axis=0)
         return Decoded(pixels, inside if mask is None else mask & inside)
+
+    def _inside_slice(self, index: int, piece: Window) -> np.ndarray:
+        rows, columns = np.ogrid[piece.slices]
+        left, right = self._across[:, index, rows]
+        top, bottom = self._down[:, index, columns]
+        inside = (columns >= left) & (columns < self.header.width - right)
+        return inside & (rows >= top) & (rows < self._height - bottom)
+
+    def _from_ends(self, index: int) -> np.ndarray:
+        return np.reshape([index, self._depth - 1 - index], (2, 1, 1))
 
     def _slices(self, window: Window, plane: np.ndarray) -> list[tuple[int, Window, np.ndarray]]:
         """Return each slice that the window meets, its place there, and its rows of the plane."""
