@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from swarmseg.core.units import area_unit
 from swarmseg.metrics.records import ClassRecord, TruthRecord
@@ -17,17 +17,24 @@ class AreaEstimate(NamedTuple):
 
 
 def area_estimates(truth: TruthRecord | None, classes: Sequence[ClassRecord]) -> list[AreaEstimate]:
-    """Return one for each row of accuracy.csv, or none unless a sample has estimated areas."""
-    if not truth or all(row["estimated_ha"] is None for row in truth["accuracy"]):
+    """Return one for each row of accuracy.csv, or none unless the reference is a sample.
+
+    Where the pixels' size is unknown, the areas are in per cent of the map.
+    """
+    if not truth or truth["kind"] != "sample":
         return []
-    unit, factor = area_unit(sum(each["area_m2"] or 0 for each in classes))
+    unit, whole = "%", 100.0
+    if square_metres := sum(each["area_m2"] or 0 for each in classes):
+        unit, factor = area_unit(square_metres)
+        whole = factor * square_metres
+    size: Literal["area_m2", "share"] = "area_m2" if square_metres else "share"
     estimates = []
     for index, row in enumerate(truth["accuracy"]):
         own = [each for each in classes if truth["stands_for"][each["number"] - 1] == index]
         is_paired = own and not truth["by_name"] and index < len(truth["labels"])
         name = f"{own[0]['name']} ({row['name']})" if is_paired else row["name"]
-        hectares = row["estimated_ha"], row["interval_ha"], row["mapped_ha"]
-        area, interval, mapped = (10_000 * factor * (each or 0) for each in hectares)
+        area, interval = (whole * (x or 0) for x in (row["estimated_share"], row["share_interval"]))
+        mapped = whole * sum(each[size] or 0 for each in own) / (square_metres or 1)
         form = f",.{max(0, 1 - math.floor(math.log10(interval))) if interval else 2}f"
         estimated = f"{area:{form}} ± {interval:{form}}"  # with two digits of the interval
         numbers = [each["number"] for each in own]

@@ -106,6 +106,8 @@ def _rows(
             mapped_ha=None if mapped_ha is None else round(float(mapped_ha[at]), 8),
             estimated_ha=None,
             interval_ha=None,
+            estimated_share=None,
+            share_interval=None,
             users_accuracy=float(right[at] / mapped[at]) if n_mapped[at] else None,
             users_interval=None,
             producers_accuracy=float(right[at] / true[at]) if n_true[at] else None,
@@ -128,9 +130,11 @@ def _add_intervals(
             row["users_interval"] = sample.interval(claimed & actual, claimed, mapped[at])
         if row["producers_accuracy"] is not None:
             row["producers_interval"] = sample.interval(claimed & actual, actual)
+        interval = sample.interval(actual, inside, 1)
+        row["estimated_share"], row["share_interval"] = float(shares[at]), interval
         if hectares:
             row["estimated_ha"] = round(float(hectares * shares[at]), 8)
-            row["interval_ha"] = round(float(hectares * sample.interval(actual, inside, 1)), 8)
+            row["interval_ha"] = round(float(hectares * interval), 8)
 
 
 def _assessment(

@@ -35,6 +35,8 @@ class AccuracyRecord(TypedDict):
     mapped_ha: float | None
     estimated_ha: float | None
     interval_ha: float | None
+    estimated_share: float | None  # of the map
+    share_interval: float | None
     users_accuracy: float | None
     users_interval: float | None
     producers_accuracy: float | None

@@ -10,6 +10,7 @@ from swarmseg.metrics.records import ClassRecord, TruthRecord
 _ACCURACY_COLUMNS = (
     *("name", "mapped_ha", "estimated_ha", "interval_ha", "users_accuracy", "producers_accuracy"),
     *("dice", "iou", "users_interval", "producers_interval", "samples"),
+    *("estimated_share", "share_interval"),
 )
 
 

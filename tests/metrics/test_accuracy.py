@@ -16,6 +16,7 @@ from swarmseg.core.raster import ArrayLabels, Georeference
 from swarmseg.io.field_data import read_field_data
 from swarmseg.io.writers.cog import write_labels
 from swarmseg.metrics.accuracy_sample import allocate, allocate_for_margin, draw_sample
+from swarmseg.metrics.estimates import area_estimates
 from swarmseg.metrics.grading import Counts, grade
 from tests.field_data import PLACE, write_boxes, write_points
 from tests.metrics.cases import judge, make_case
@@ -37,7 +38,13 @@ def column(record, name):
 
 def assert_no_estimates(record):
     assert record["overall_interval"] is None
-    for name in ("estimated_ha", "interval_ha", "users_interval", "producers_interval"):
+    for name in (
+        "estimated_ha",
+        "interval_ha",
+        "estimated_share",
+        "users_interval",
+        "producers_interval",
+    ):
         assert set(column(record, name)) == {None}
 
 
@@ -67,6 +74,19 @@ def test_the_worked_example_of_olofsson():
     assert np.round([record["overall"], record["overall_interval"]], 2).tolist() == [0.95, 0.02]
     assert agreement.scores["accuracy"] == record["overall"]
     assert "does not say how its points were drawn" in agreement.notes[0]
+
+
+def test_without_a_pixel_size_a_sample_estimates_per_cent_of_the_map():
+    classes = [
+        {"number": number, "name": name, "pixels": n, "share": n / 1000, "area_m2": None}
+        for number, name, n in ((1, "a", 800), (2, "b", 200))
+    ]
+    counts = Counts("points", ["a", "b"], np.array([[90, 0], [10, 100]]), points=np.zeros((0, 4)))
+    record = grade(counts, classes).record
+    assert column(record, "estimated_share") == pytest.approx([0.72, 0.28])
+    rare = area_estimates(record, classes)[1]
+    assert (rare.estimated.split(" ± ")[0], rare.mapped, rare.unit) == ("28.0", "20.0", "%")
+    assert column(record, "estimated_ha") == [None, None]
 
 
 def test_a_class_without_points_is_taken_as_mapped_and_widens_the_intervals():
