@@ -115,7 +115,12 @@ def teach(teacher: Teacher, lessons: Lessons, seed: int) -> tuple[Fitted, np.nda
     groups = np.unique(seen.marks["group"], return_inverse=True)[1]
     check = Check.of(regression.left_out(groups), classes, groups, labels)
     suspects = seen.marks[np.unique(labels, return_index=True)[1][check.looks_wrong]]
-    notes += check.notes(names, describe_places(suspects, lessons.images))
+    places = describe_places(suspects, lessons.images)
+    if has_covers:
+        notes.append("The guide counts each label twice: as the cover before, and the cover after.")
+        dates = np.where(suspects["label"] > lessons.marks["label"].max(), "after", "before")
+        places = [f"{place} ({date})" for place, date in zip(places, dates, strict=True)]
+    notes += check.notes(names, places)
 
     if not (scaling.embedding or fitter.settings.change) and _is_sharp(teacher.images[0].info):
         notes.append(_SUGGESTION)

@@ -199,6 +199,14 @@ def test_points_give_covers_and_transitions(taught, tmp_path):
         assert n == pytest.approx(((before == first) & (after == second)).sum(), rel=0.05, abs=5)
 
 
+def test_the_guide_says_on_which_date_a_label_looks_wrong():
+    labels = changes.labels()
+    wrong = next(row for row in labels if row["after"] == "forest")
+    wrong["after"] = "water"
+    notes = " ".join(change(points=labels).notes)
+    assert f"water at row {wrong['row']}, column {wrong['column']} (after) looks like" in notes
+
+
 def test_labels_make_no_transition_where_the_images_agree():
     result = change(BEFORE, changes.in_other_light(BEFORE), points=changes.labels())
     assert {result.names[number] for number in np.unique(result.labels)} == {*changes.COVERS}

@@ -58,7 +58,9 @@ def describe_check(shown: ShownMap) -> dict[str, Any]:
 
 def _mapped(shown: ShownMap) -> Mapped:
     if not (shown.mapped and shown.is_current):
-        raise InputError("Only a map that the last command made can be checked here.")
+        raise InputError(
+            "Only a map that the last command made can be checked. Choose one in the Classes tab."
+        )
     return shown.mapped
 
 

@@ -250,3 +250,17 @@ def test_photos_with_unlike_bands_are_taught_apart_and_one_without_labels_is_no_
     assert "left.png: It has no labels." in printed
     assert project.labels("colour.png", "points")[20, [3, 15, 28]].tolist() == [1, 2, 3]
     assert project.labels("grey.png", "points")[20, [3, 15, 28]].tolist() == [3, 3, 1]
+
+
+@needs_chromium
+def test_a_taught_image_opens_with_its_new_map_after_one_that_has_only_an_earlier(browser, project):
+    for name, n_bands in (("colour.png", 3), ("grey.png", 1)):
+        write_image(project.dataset / name, stripes([40, 120, 200], n_bands)[0])
+    project.run("maps")
+    teaching = Teaching(Results(project.results).work)
+    teaching.answers("grey.png").write({(5, 3): "a", (5, 28): "b"})
+    call(*rerun_command(teaching.work.layout, teaching.changed_settings))
+    with viewing(project.results) as (address, _), opened(browser, address) as page:
+        expect(page.locator("#run")).to_contain_text("(earlier)")
+        page.locator("#image").select_option(label="grey.png")
+        expect(page.locator("#run")).to_have_value("points")

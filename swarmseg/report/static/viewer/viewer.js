@@ -27,7 +27,8 @@ class Viewer {
     this.watchAnswers();
 
     const { image, run, beside } = this.menus;
-    image.onchange = () => this.attempt(this.loadImage({ image: image.value, run: run.value }));
+    // Only a run that was chosen is kept. The first may be an earlier map of the other image.
+    image.onchange = () => this.attempt(this.loadImage({ image: image.value, run: run.selectedIndex ? run.value : null }));
     run.onchange = () => this.attempt(this.loadMap());
     beside.onchange = () => this.attempt(this.loadBeside());
     // The legend may have been edited, or the workflow run, in another window.
