@@ -63,9 +63,22 @@ def _map_a_scene(folder):
 def _fork_and_report(connection):
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     if child := os.fork():
+        from threading import Thread
+
+        Thread(target=_kill_with_client, args=(connection, child), daemon=True).start()
         connection.send(marshal.dumps(child))
         connection.send(marshal.dumps(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])))
         os._exit(0)
+
+
+def _kill_with_client(connection, child):
+    """A client cannot pass SIGKILL on, but its connection ends with it."""
+    import select
+
+    watch = select.poll()
+    watch.register(connection, select.POLLHUP)
+    watch.poll()
+    os.killpg(child, signal.SIGKILL)
 
 
 def _take_over(connection):

@@ -115,7 +115,7 @@ def clean(tmp_path_factory):
 def test_a_killed_run_resumes_to_the_clean_run_s_maps(clean, tmp_path, moment, with_jobs):
     project = Project(tmp_path, dataset=clean.dataset)
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    command = project.command("maps", tile=64, is_cold=True)  # no stand-in can pass SIGKILL on
+    command = project.command("maps", tile=64, is_cold=True)  # a stand-in dies with its jobs
     with subprocess.Popen(command, cwd=tmp_path, start_new_session=True, **quiet) as run:
         while not any(project.results.glob(moment)):
             assert run.poll() is None, "the run ended before the moment came"

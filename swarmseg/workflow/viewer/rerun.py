@@ -18,6 +18,7 @@ _STAGES = tuple(
 _PROGRESS = re.compile(r"(\d+)%, .* left$")  # a long step tells this now and then
 _WORTH_TELLING = re.compile(r"^Skipped | kept (as|in) ")
 _MOST_MESSAGES, _LAST_LINES = 12, 4
+_SECONDS_TO_STOP = 3
 _NO_TOKEN = (
     "Tokens are not stored. Give your own command again, or start the viewer with the whole "
     "address in `SWARMSEG_DATASET`."
@@ -59,10 +60,12 @@ class Rerun:
 
     def stop(self) -> None:
         """Finished work is kept. Not SIGINT, which children of a background process ignore."""
-        if self.is_running:
-            with suppress(ProcessLookupError):
-                os.killpg(self._process.pid, signal.SIGTERM)
-            self._reader.join()
+        # Snakemake deadlocks if SIGTERM comes while it records a job. A killed run resumes too.
+        for each in (signal.SIGTERM, signal.SIGKILL):
+            if self.is_running:
+                with suppress(ProcessLookupError):
+                    os.killpg(self._process.pid, each)
+                self._reader.join(_SECONDS_TO_STOP)
 
     def _read(self) -> None:
         with self._process:

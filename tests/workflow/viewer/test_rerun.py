@@ -33,3 +33,11 @@ def test_a_failed_run_gives_its_cause(tmp_path):
     ):
         ended = progress_once(rerun(tmp_path, lines, "sys.exit(1)"), lambda p: not p["is_running"])
         assert (ended["has_failed"], ended["messages"]) == (True, [cause])
+
+
+def test_a_run_that_hangs_when_asked_to_stop_is_killed(tmp_path):
+    deaf = "import signal; signal.signal(signal.SIGTERM, signal.SIG_IGN)"
+    run = rerun(tmp_path, [], f"{deaf}; print('Writing the report', flush=True); time.sleep(30)")
+    progress_once(run, lambda progress: progress["share"] > 0)
+    run.stop()
+    assert run.progress()["has_failed"]
